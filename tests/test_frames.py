@@ -7,7 +7,7 @@ from scipy import sparse
 
 import bitfold
 from bitfold import ITQ, PropagationHash, VectorIndex, graph
-from bitfold._checks import as_matrix
+from bitfold._common.checks import as_matrix
 from bitfold.cli import main
 
 pd = pytest.importorskip("pandas")

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from bitfold import _tally, metrics
+from bitfold import metrics
+from bitfold.metrics import _tally
 
 
 def codes(*values):

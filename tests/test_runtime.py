@@ -10,7 +10,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import bitfold
-from bitfold import _core, _extras, _threads
+from bitfold import _core
+from bitfold._common import extras, threads
 
 
 def run(program, **environment):
@@ -63,19 +64,19 @@ def test_a_level_that_the_cpu_lacks_is_refused(level):
 
 def test_omp_num_threads_caps_the_default(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert (_threads.resolve_threads(None), _threads.resolve_threads(3)) == (1, 3)
+    assert (threads.resolve_threads(None), threads.resolve_threads(3)) == (1, 3)
     monkeypatch.setenv("OMP_NUM_THREADS", "100000")
-    assert 1 <= _threads.resolve_threads(None) <= os.cpu_count()
+    assert 1 <= threads.resolve_threads(None) <= os.cpu_count()
 
 
 def test_blas_limits_may_end_in_any_order():
     def blas_threads():
-        ours = {library.filepath for library in _threads._blas_libraries()}
+        ours = {library.filepath for library in threads._blas_libraries()}
         return {info["num_threads"] for info in threadpool_info() if info["filepath"] in ours}
 
     blas_threads()
     with threadpool_limits(3):
-        first, second = _threads.limit_blas(1), _threads.limit_blas(2)
+        first, second = threads.limit_blas(1), threads.limit_blas(2)
         first.__enter__()
         second.__enter__()
         assert blas_threads() == {1}
@@ -141,4 +142,4 @@ def test_progress_is_shown_only_when_asked(capsys):
 
 def test_a_missing_extra_gives_its_install_command():
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[plot\]"'):
-        _extras.require("no_such_module", "plot")
+        extras.require("no_such_module", "plot")

@@ -11,12 +11,12 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from bitfold._checks import Codes, Features, check_codes, check_integer
-from bitfold._extras import require
+from bitfold._common.checks import Codes, Features, check_codes, check_integer
+from bitfold._common.extras import require
+from bitfold._common.results import Hits, RadiusHits
 from bitfold.hamming import MAX_HITS
 from bitfold.index import HammingIndex
 from bitfold.index._base import check_allowed
-from bitfold.index._results import Hits, RadiusHits
 
 dask = require("dask", "dask")
 da = require("dask.array", "dask")

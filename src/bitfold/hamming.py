@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitfold import _core
-from bitfold._checks import Codes, check_codes, check_integer, check_rows
-from bitfold._threads import resolve_threads
+from bitfold._common.checks import Codes, check_codes, check_integer, check_rows
+from bitfold._common.threads import resolve_threads
 
 __all__ = [
     "MAX_HITS",

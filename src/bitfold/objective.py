@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitfold import _blas, _core
-from bitfold._checks import as_matrix, check_finite, check_real
-from bitfold._threads import limit_blas, resolve_threads
+from bitfold._common.checks import as_matrix, check_finite, check_real
+from bitfold._common.threads import limit_blas, resolve_threads
 
 __all__ = ["Objective", "hsd"]
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bitfold._checks import check_choice, check_rows
-from bitfold._extras import require
+from bitfold._common.checks import check_choice, check_rows
+from bitfold._common.extras import require
 from bitfold.evaluation import SCORES, average
 
 if TYPE_CHECKING:

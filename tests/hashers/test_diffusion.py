@@ -4,8 +4,8 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_blobs
 
 from bitfold import DiffusionHash, graph
+from bitfold._common.arrays import unit_rows
 from bitfold.hashers._affinity import random_walk
-from bitfold.hashers._arrays import unit_rows
 from bitfold.hashers._diffusion import diffusion_map, refine_layout
 
 DIGITS = load_digits().data.astype(np.float32)

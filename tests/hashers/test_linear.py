@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from bitfold.hashers._arrays import multiply
+from bitfold._common.arrays import multiply
 from bitfold.hashers._linear import LinearMap
 
 sizes = st.tuples(st.integers(0, 110), st.integers(1, 70), st.integers(1, 140))

@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from bitfold._progress import showing
+from bitfold._common.progress import showing
 from bitfold.cli._parser import make_parser
 
 __all__ = ["main"]

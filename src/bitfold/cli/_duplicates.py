@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import numpy as np
 
-from bitfold._progress import stage
+from bitfold._common.progress import stage
 from bitfold.cli._inputs import load_index, log
 from bitfold.cli._output import write_rows
 

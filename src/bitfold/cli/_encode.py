@@ -5,10 +5,10 @@ from argparse import Namespace
 import numpy as np
 
 import bitfold
+from bitfold._common.atomic import replacing
 from bitfold.cli._inputs import batches, log, read_like_index, row_ids
 from bitfold.cli._output import check_output, write_rows
 from bitfold.io._dataset import Array
-from bitfold.storage._atomic import replacing
 
 _BATCH = 1 << 16
 

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import bitfold
-from bitfold._extras import require
+from bitfold._common.atomic import replacing
+from bitfold._common.extras import require
 from bitfold.cli._inputs import log, match_columns, read_vectors, with_side_files
 from bitfold.cli._methods import make_hashers
 from bitfold.cli._output import check_output, is_table, write_report
@@ -17,7 +18,6 @@ from bitfold.evaluation import average
 from bitfold.evaluation._results import CURVES
 from bitfold.evaluation._task import resolve_training
 from bitfold.io import Dataset, read_dataset
-from bitfold.storage._atomic import replacing
 
 _N_TRUE = 10
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import bitfold
-from bitfold._progress import stage, track
+from bitfold._common.progress import stage, track
 from bitfold.index._base import Index
 from bitfold.io import Dataset, TableOptions, read_dataset, read_graph, read_labels
 from bitfold.io._dataset import Array

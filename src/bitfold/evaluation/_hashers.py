@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from bitfold._checks import Features
+from bitfold._common.checks import Features
 
 
 def last_step(hasher: Any) -> Any:

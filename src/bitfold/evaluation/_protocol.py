@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from bitfold import hamming
-from bitfold._checks import check_codes, check_integer
-from bitfold._progress import showing, track
+from bitfold._common.checks import check_codes, check_integer
+from bitfold._common.progress import showing, track
 from bitfold.evaluation._hashers import configured, fit_and_encode, last_step
 from bitfold.evaluation._results import CURVES, SCORES
 from bitfold.evaluation._task import Split, Task

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import normalize
 
 from bitfold import metrics
-from bitfold._checks import (
+from bitfold._common.checks import (
     Features,
     Sparse,
     check_choice,
@@ -18,9 +18,9 @@ from bitfold._checks import (
     check_graph,
     check_integer,
 )
-from bitfold._labels import labelled_rows
-from bitfold._relevance import check_all_labels
+from bitfold._common.labels import labelled_rows
 from bitfold.graph import knn
+from bitfold.metrics._relevance import check_all_labels
 
 Rows = NDArray[np.int64]
 

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid
 
 from bitfold import metrics
-from bitfold._checks import Sparse, check_choice, check_graph, check_integer
-from bitfold._relevance import check_all_labels
+from bitfold._common.checks import Sparse, check_choice, check_graph, check_integer
 from bitfold.evaluation._hashers import fit
 from bitfold.evaluation._results import SCORES
 from bitfold.evaluation._task import resolve_training
+from bitfold.metrics._relevance import check_all_labels
 
 
 class FoldGraph:

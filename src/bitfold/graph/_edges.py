@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from bitfold._checks import Sparse, as_array, check_finite, check_integer, check_rows
+from bitfold._common.checks import Sparse, as_array, check_finite, check_integer, check_rows
 
 _MAX_ROWS = 2**31 - 1
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitfold import _core
-from bitfold._checks import (
+from bitfold._common.checks import (
     Features,
     Sparse,
     as_matrix,
@@ -17,7 +17,7 @@ from bitfold._checks import (
     check_rows,
     float_type,
 )
-from bitfold._threads import resolve_threads
+from bitfold._common.threads import resolve_threads
 from bitfold.graph._operands import Operands
 from bitfold.hamming import MAX_HITS
 

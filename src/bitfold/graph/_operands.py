@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bitfold._checks import Features, as_matrix, check_features, csr_parts, float_type
+from bitfold._common.checks import Features, as_matrix, check_features, csr_parts, float_type
 
 # Sparse queries meet dense rows this many values at a time.
 _DENSE_VALUES = 1 << 24

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitfold import _core
-from bitfold._checks import check_flag, check_graph, check_rows, csr_parts
-from bitfold._threads import resolve_threads
+from bitfold._common.checks import check_flag, check_graph, check_rows, csr_parts
+from bitfold._common.threads import resolve_threads
 
 
 class NearestSource(NamedTuple):

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bitfold import graph
-from bitfold._checks import Features, Sparse
-from bitfold._progress import stage
+from bitfold._common.checks import Features, Sparse
+from bitfold._common.progress import stage
 
 # Keeps every weight, and so every degree, a normal float32 above zero.
 _MAX_EXPONENT = 30.0

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bitfold._checks import Features, Sparse, check_features
-from bitfold._progress import track
+from bitfold._common.arrays import sample_rows
+from bitfold._common.checks import Features, Sparse, check_features
+from bitfold._common.progress import track
 from bitfold.graph import knn
-from bitfold.hashers._arrays import sample_rows
 
 _LLOYD_STEPS = 10
 _ROWS_PER_ANCHOR = 64  # More rows than this barely move the centres.

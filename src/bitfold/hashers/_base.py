@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bitfold._checks import (
+from bitfold._common.arrays import Floats, chunks, row_size
+from bitfold._common.checks import (
     MAX_CODE_BYTES,
     Codes,
     Sparse,
@@ -17,10 +18,9 @@ from bitfold._checks import (
     check_finite,
     check_integer,
 )
-from bitfold._checks import Features as Features
-from bitfold._progress import showing, track
-from bitfold._threads import limit_blas, resolve_threads
-from bitfold.hashers._arrays import Floats, chunks, row_size
+from bitfold._common.checks import Features as Features
+from bitfold._common.progress import showing, track
+from bitfold._common.threads import limit_blas, resolve_threads
 from bitfold.hashers._structure import as_labels, as_links
 
 HasherT = TypeVar("HasherT", bound="Hasher")

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import pdist
 
 from bitfold import graph
-from bitfold.hashers._arrays import Floats, sample_rows
+from bitfold._common.arrays import Floats, sample_rows
 
 _N_PROBES = 512
 # The farther half of this many neighbours is held out. Small data has fewer.

@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
 from bitfold import graph
-from bitfold._checks import Features, Sparse
+from bitfold._common.checks import Features, Sparse
 
 # The search is quadratic, so on larger input it looks at about this many rows, unless it is exact.
 _MAX_ROWS = 20_000

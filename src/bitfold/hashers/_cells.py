@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bitfold import _core
-from bitfold._progress import track
-from bitfold._threads import resolve_threads
-from bitfold.hashers._arrays import Floats, sample_rows
+from bitfold._common.arrays import Floats, sample_rows
+from bitfold._common.progress import track
+from bitfold._common.threads import resolve_threads
 
 _ROWS_PER_CELL = 128
 _N_PROBES = 16

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from bitfold._checks import Features, float_type
-from bitfold.hashers._arrays import Floats, chunks, multiply, outlier_limit, row_size, sample_rows
+from bitfold._common.arrays import Floats, chunks, multiply, outlier_limit, row_size, sample_rows
+from bitfold._common.checks import Features, float_type
 from bitfold.hashers._linear import LinearMap
 
 # Statistics come from a sample of about this many stored values, within these numbers of rows.

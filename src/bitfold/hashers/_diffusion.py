@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bitfold import _core
-from bitfold._checks import Sparse, csr_parts
-from bitfold._progress import track
-from bitfold._threads import resolve_threads
-from bitfold.hashers._arrays import Floats, multiply, unit_rows
+from bitfold._common.arrays import Floats, multiply, unit_rows
+from bitfold._common.checks import Sparse, csr_parts
+from bitfold._common.progress import track
+from bitfold._common.threads import resolve_threads
 from bitfold.hashers._local_space import effective_dimension
 from bitfold.hashers._pca import gram, leading_eigenpairs
 

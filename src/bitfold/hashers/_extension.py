@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bitfold import _core
-from bitfold._checks import Features
-from bitfold._threads import resolve_threads
-from bitfold.hashers._arrays import Floats, chunks
+from bitfold._common.arrays import Floats, chunks
+from bitfold._common.checks import Features
+from bitfold._common.threads import resolve_threads
 from bitfold.hashers._linear import LinearMap
 from bitfold.hashers._local_space import LocalSpace
 from bitfold.hashers._neighborhoods import CellNeighborhood, FeatureNeighborhood

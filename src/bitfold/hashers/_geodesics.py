@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import graph as graphs
-from bitfold._checks import Features, Sparse
-from bitfold._progress import stage
+from bitfold._common.arrays import Floats, chunks, outlier_limit
+from bitfold._common.checks import Features, Sparse
+from bitfold._common.progress import stage
 from bitfold.hashers._affinity import nearest_rows, positive_scales
-from bitfold.hashers._arrays import Floats, chunks, outlier_limit
 from bitfold.hashers._blending import standardized
 from bitfold.hashers._bridges import Edges, bridge_parts
 from bitfold.hashers._linear import LinearMap

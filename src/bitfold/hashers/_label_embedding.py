@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import Sparse
-from bitfold.hashers._arrays import Floats, multiply, unit_rows
+from bitfold._common.arrays import Floats, multiply, unit_rows
+from bitfold._common.checks import Sparse
 from bitfold.hashers._link_trial import DEFAULT_LINK_WEIGHT
 from bitfold.hashers._links import propagate, random_walk
 from bitfold.hashers._modes import Modes

@@ -1,6 +1,6 @@
 """The refusal of a baseline whose definition caps the length of its codes."""
 
-from bitfold._checks import Features
+from bitfold._common.checks import Features
 from bitfold.hashers._base import Hasher
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitfold import _core
-from bitfold._checks import Features, check_features, csr_parts
-from bitfold._progress import showing, stage, track
-from bitfold._threads import resolve_threads
-from bitfold.hashers._arrays import Floats, chunks
+from bitfold._common.arrays import Floats, chunks
+from bitfold._common.checks import Features, check_features, csr_parts
+from bitfold._common.progress import showing, stage, track
+from bitfold._common.threads import resolve_threads
 from bitfold.hashers._base import Hasher
 
 _KERNELS = {

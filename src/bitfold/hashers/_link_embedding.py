@@ -6,9 +6,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from bitfold import graph
-from bitfold._checks import Sparse
-from bitfold._progress import stage
-from bitfold.hashers._arrays import Floats, chunks, sample_rows, unit_rows
+from bitfold._common.arrays import Floats, chunks, sample_rows, unit_rows
+from bitfold._common.checks import Sparse
+from bitfold._common.progress import stage
 from bitfold.hashers._linear import LinearMap
 from bitfold.hashers._link_trial import DEFAULT_LINK_WEIGHT, Verdict, hold_out, judge, without
 from bitfold.hashers._links import propagate, random_walk

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import Sparse
-from bitfold.hashers._arrays import Floats, sample_rows, unit_rows
+from bitfold._common.arrays import Floats, sample_rows, unit_rows
+from bitfold._common.checks import Sparse
 from bitfold.hashers._links import evidence_weights
 
 DEFAULT_LINK_WEIGHT = 1.0

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from bitfold._checks import Sparse
-from bitfold._progress import track
-from bitfold.hashers._arrays import Floats, multiply
+from bitfold._common.arrays import Floats, multiply
+from bitfold._common.checks import Sparse
+from bitfold._common.progress import track
 
 _N_STEPS = 10
 _DAMPING = 0.9

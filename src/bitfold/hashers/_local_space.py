@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import Features
-from bitfold.hashers._arrays import Floats, chunks, row_norms, row_size
+from bitfold._common.arrays import Floats, chunks, row_norms, row_size
+from bitfold._common.checks import Features
 from bitfold.hashers._centring import centre
 from bitfold.hashers._linear import LinearMap
 from bitfold.hashers._pca import principal_components

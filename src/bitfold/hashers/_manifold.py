@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import Features, check_features, check_flag, check_integer, check_real
-from bitfold._progress import showing, track
-from bitfold._threads import limit_blas, resolve_threads
-from bitfold.hashers._arrays import (
+from bitfold._common.arrays import (
     Floats,
     chunks,
     pull_in_outliers,
     row_size,
     sample_rows,
 )
+from bitfold._common.checks import Features, check_features, check_flag, check_integer, check_real
+from bitfold._common.progress import showing, track
+from bitfold._common.threads import limit_blas, resolve_threads
 from bitfold.hashers._base import Hasher, is_auto
 from bitfold.hashers._blending import choose_linear_weight
 from bitfold.hashers._cells import build_cells

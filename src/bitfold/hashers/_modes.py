@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from bitfold.hashers._arrays import Floats, multiply, sample_rows, unit_rows
+from bitfold._common.arrays import Floats, multiply, sample_rows, unit_rows
 from bitfold.hashers._linear import product
 
 _N_MODES = 128

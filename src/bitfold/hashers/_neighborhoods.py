@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import graph
-from bitfold._checks import Features
+from bitfold._common.arrays import Floats
+from bitfold._common.checks import Features
 from bitfold.graph._neighbors import radius_neighbors
-from bitfold.hashers._arrays import Floats
 from bitfold.hashers._cells import Cells
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, sparse
 
-from bitfold._checks import Features
-from bitfold._progress import track
-from bitfold.hashers._arrays import Floats, chunks
+from bitfold._common.arrays import Floats, chunks
+from bitfold._common.checks import Features
+from bitfold._common.progress import track
 from bitfold.hashers._centring import CentredRows, centre
 from bitfold.hashers._linear import LinearMap
 

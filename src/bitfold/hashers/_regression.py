@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from bitfold._checks import Features
-from bitfold._progress import track
-from bitfold.hashers._arrays import Floats, chunks, lift, sample_rows
+from bitfold._common.arrays import Floats, chunks, lift, sample_rows
+from bitfold._common.checks import Features
+from bitfold._common.progress import track
 from bitfold.hashers._centring import CentredRows
 from bitfold.hashers._linear import LinearMap, product
 from bitfold.hashers._pca import gram

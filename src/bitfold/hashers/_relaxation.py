@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import optimize
 
 from bitfold import objective
-from bitfold._progress import stage
+from bitfold._common.progress import stage
 
 _MAX_STEPS = 500
 # Eigenvalues closer than this are told apart by rounding alone.

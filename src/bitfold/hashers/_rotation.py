@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._progress import track
-from bitfold.hashers._arrays import Floats, chunks, pull_in_outliers, sample_rows
+from bitfold._common.arrays import Floats, chunks, pull_in_outliers, sample_rows
+from bitfold._common.progress import track
 
 _SAMPLE_ROWS = 16_384
 _MIN_ROUGH_ROWS = 2000

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bitfold._checks import Sparse, check_features, check_graph
-from bitfold._labels import as_label_array, labelled_rows
+from bitfold._common.checks import Sparse, check_features, check_graph
+from bitfold._common.labels import as_label_array, labelled_rows
 
 
 def as_links(graph: Any, n_rows: int) -> Sparse | None:

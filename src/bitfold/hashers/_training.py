@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import Features, Sparse
-from bitfold._progress import track
+from bitfold._common.arrays import Floats, chunks, pull_in_outliers, row_size
+from bitfold._common.checks import Features, Sparse
+from bitfold._common.progress import track
 from bitfold.hashers._affinity import similarity_graph
-from bitfold.hashers._arrays import Floats, chunks, pull_in_outliers, row_size
 from bitfold.hashers._centring import CentredRows, centre
 from bitfold.hashers._linear import LinearMap
 from bitfold.hashers._modes import Modes

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import entr, softmax
 
-from bitfold._progress import track
+from bitfold._common.progress import track
 
 _N_STEPS = 1000
 _EXAGGERATED_STEPS = 100

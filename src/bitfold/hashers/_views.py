@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import normalize
 
-from bitfold._checks import Features, Sparse, check_integer
-from bitfold.hashers._arrays import pull_in_outliers
+from bitfold._common.arrays import pull_in_outliers
+from bitfold._common.checks import Features, Sparse, check_integer
 from bitfold.hashers._linear import LinearMap
 from bitfold.hashers._pca import fit_pca
 

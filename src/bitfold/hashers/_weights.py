@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import Sparse
-from bitfold._progress import track
-from bitfold.hashers._arrays import Floats, chunks, multiply
+from bitfold._common.arrays import Floats, chunks, multiply
+from bitfold._common.checks import Sparse
+from bitfold._common.progress import track
 from bitfold.hashers._pca import gram
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import svd_flip
 
-from bitfold._checks import Features, Sparse, check_integer
+from bitfold._common.checks import Features, Sparse, check_integer
 from bitfold.hashers._anchors import fit_centres, join
 from bitfold.hashers._base import Hasher
 from bitfold.hashers._limits import check_length

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import laplacian
 
-from bitfold._checks import Features, Sparse, check_integer, check_real
-from bitfold._progress import track
+from bitfold._common.checks import Features, Sparse, check_integer, check_real
+from bitfold._common.progress import track
 from bitfold.hashers._affinity import similarity_graph
 from bitfold.hashers._base import Hasher, pack_signs
 from bitfold.hashers._limits import check_length

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import Features, Sparse, check_integer, check_real
-from bitfold._progress import track
+from bitfold._common.checks import Features, Sparse, check_integer, check_real
+from bitfold._common.progress import track
 from bitfold.hashers._base import pack_signs
 from bitfold.hashers._linear import LinearHasher
 from bitfold.hashers._views import fit_views, view_columns

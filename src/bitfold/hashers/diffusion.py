@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bitfold._checks import Features, Sparse, check_integer
+from bitfold._common.checks import Features, Sparse, check_integer
 from bitfold.hashers._affinity import nearest_rows, random_walk
 from bitfold.hashers._base import is_auto
 from bitfold.hashers._blending import standardized

@@ -7,10 +7,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from bitfold._checks import Features, Sparse, check_features, check_flag, check_integer, check_real
-from bitfold._progress import stage
+from bitfold._common.arrays import Floats, lift, pull_in_outliers, sample_rows
+from bitfold._common.checks import (
+    Features,
+    Sparse,
+    check_features,
+    check_flag,
+    check_integer,
+    check_real,
+)
+from bitfold._common.progress import stage
 from bitfold.hashers._affinity import similarity_graph
-from bitfold.hashers._arrays import Floats, lift, pull_in_outliers, sample_rows
 from bitfold.hashers._base import is_auto
 from bitfold.hashers._centring import centre
 from bitfold.hashers._linear import LinearHasher, LinearMap

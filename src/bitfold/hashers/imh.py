@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import svd_flip
 
-from bitfold._checks import Features, Sparse, check_choice, check_integer
+from bitfold._common.arrays import unit_rows
+from bitfold._common.checks import Features, Sparse, check_choice, check_integer
 from bitfold.hashers import _tsne
 from bitfold.hashers._anchors import fit_centres, join
-from bitfold.hashers._arrays import unit_rows
 from bitfold.hashers._base import Hasher
 from bitfold.hashers._limits import check_length
 from bitfold.hashers._pca import fit_pca

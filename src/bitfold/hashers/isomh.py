@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import (
+from bitfold._common.arrays import Floats, sample_rows
+from bitfold._common.checks import (
     Features,
     Sparse,
     check_choice,
@@ -13,7 +14,6 @@ from bitfold._checks import (
     check_integer,
     check_real,
 )
-from bitfold.hashers._arrays import Floats, sample_rows
 from bitfold.hashers._base import is_auto
 from bitfold.hashers._blending import standardized
 from bitfold.hashers._extension import Interpolation, Triangulation

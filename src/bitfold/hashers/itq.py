@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bitfold._checks import Features, Sparse, check_integer
+from bitfold._common.checks import Features, Sparse, check_integer
 from bitfold.hashers._linear import LinearHasher
 from bitfold.hashers._pca import fit_pca
 from bitfold.hashers._rotation import fit_rotation, rotation_sample, useful_steps

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bitfold._checks import Features, Sparse
+from bitfold._common.checks import Features, Sparse
 from bitfold.hashers._centring import centre
 from bitfold.hashers._linear import LinearHasher
 

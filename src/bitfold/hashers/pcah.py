@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bitfold._checks import Features, Sparse
+from bitfold._common.checks import Features, Sparse
 from bitfold.hashers._limits import check_length
 from bitfold.hashers._linear import LinearHasher
 from bitfold.hashers._pca import fit_pca

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from bitfold._checks import (
+from bitfold._common.arrays import Floats, chunks, multiply, row_size, unit_rows
+from bitfold._common.checks import (
     Codes,
     Features,
     Sparse,
@@ -15,8 +16,7 @@ from bitfold._checks import (
     check_integer,
     check_real,
 )
-from bitfold._progress import track
-from bitfold.hashers._arrays import Floats, chunks, multiply, row_size, unit_rows
+from bitfold._common.progress import track
 from bitfold.hashers._base import Hasher, is_auto, pack_signs
 from bitfold.hashers._label_embedding import embed_labels
 from bitfold.hashers._linear import product

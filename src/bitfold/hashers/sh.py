@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import Features, Sparse
-from bitfold.hashers._arrays import pull_in_outliers
+from bitfold._common.arrays import pull_in_outliers
+from bitfold._common.checks import Features, Sparse
 from bitfold.hashers._base import Hasher
 from bitfold.hashers._pca import fit_pca
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from bitfold._common.results import Groups, Hits, Pairs, RadiusHits
 from bitfold.index._hamming_index import HammingIndex
-from bitfold.index._results import Groups, Hits, Pairs, RadiusHits
 
 if TYPE_CHECKING:
     from bitfold.index._transformer import HashingNeighborsTransformer

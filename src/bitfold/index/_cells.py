@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
-from bitfold._checks import Codes
-from bitfold.hashers._arrays import sample_rows
+from bitfold._common.arrays import sample_rows
+from bitfold._common.checks import Codes
+from bitfold._common.state import State, stored_array
 from bitfold.index._ids import Rows
-from bitfold.index._state import State, stored_array
 
 _MIN_ROWS = 16_384
 _MAX_CELLS = 4096

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
-from bitfold._checks import (
+from bitfold._common.arrays import chunks, row_norms
+from bitfold._common.checks import (
     MAX_CODE_BYTES,
     Codes,
     Features,
@@ -19,7 +20,6 @@ from bitfold._checks import (
     check_features,
     check_integer,
 )
-from bitfold.hashers._arrays import chunks, row_norms
 from bitfold.hashers._base import pack_signs
 from bitfold.hashers.itq import ITQ
 from bitfold.hashers.lsh import LSH

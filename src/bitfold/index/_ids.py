@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
-from bitfold._checks import as_array, check_integer
+from bitfold._common.checks import as_array, check_integer
+from bitfold._common.state import State, stored_array
 from bitfold.index._column import Column, spans
-from bitfold.index._state import State, stored_array
 
 Rows: TypeAlias = NDArray[np.int64]
 

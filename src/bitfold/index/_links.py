@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bitfold._checks import Features, Sparse, as_array, as_matrix, check_graph
+from bitfold._common.checks import Features, Sparse, as_array, as_matrix, check_graph
 from bitfold.index._encoder import Encoder
 from bitfold.index._ids import check_ids
 from bitfold.index._store import Store

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
-from bitfold._checks import Codes
+from bitfold._common.checks import Codes
 
 
 class RadiusSearch:

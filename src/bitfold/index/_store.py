@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
-from bitfold._checks import Codes, Features, check_integer
+from bitfold._common.checks import Codes, Features, check_integer
+from bitfold._common.state import State, stored_array
 from bitfold.index._cells import Partition
 from bitfold.index._column import Column
 from bitfold.index._ids import (
@@ -21,7 +22,6 @@ from bitfold.index._ids import (
 )
 from bitfold.index._locks import fork_safe_lock
 from bitfold.index._radius import RadiusSearch
-from bitfold.index._state import State, stored_array
 from bitfold.index._vectors import Vectors
 
 Mask = NDArray[np.uint64]

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bitfold._checks import Sparse, check_choice, check_integer
+from bitfold._common.checks import Sparse, check_choice, check_integer
 from bitfold.hashers._base import Hasher
 from bitfold.hashers.itq import ITQ
 from bitfold.index._vector_index import VectorIndex

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from bitfold import _core
-from bitfold._checks import (
+from bitfold._common.checks import (
     Codes,
     Features,
     as_matrix,
@@ -16,6 +16,8 @@ from bitfold._checks import (
     check_features,
     check_integer,
 )
+from bitfold._common.results import Hits, RadiusHits, without_own_rows
+from bitfold._common.state import State
 from bitfold.hamming import MAX_HITS
 from bitfold.hashers._base import Hasher
 from bitfold.index._base import Index, check_allowed
@@ -23,8 +25,6 @@ from bitfold.index._cells import Partition
 from bitfold.index._encoder import Encoded, Encoder
 from bitfold.index._ids import check_distinct, check_ids
 from bitfold.index._links import resolve_links
-from bitfold.index._results import Hits, RadiusHits, without_own_rows
-from bitfold.index._state import State
 from bitfold.index._store import Snapshot, Store
 from bitfold.index._vectors import Vectors, as_native
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
-from bitfold._checks import Features, as_matrix, check_features, csr_parts, float_type
-from bitfold.hashers._arrays import chunks
+from bitfold._common.arrays import chunks
+from bitfold._common.checks import Features, as_matrix, check_features, csr_parts, float_type
+from bitfold._common.state import Pieces, State, stored_array
 from bitfold.index._column import Column, spans
 from bitfold.index._ids import Rows
-from bitfold.index._state import Pieces, State, stored_array
 
 _FLOAT_TYPES = (np.float32, np.float64)
 _DENSE_TYPES = (np.uint8, *_FLOAT_TYPES)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bitfold._extras import require
+from bitfold._common.extras import require
 from bitfold.io._dataset import Array, Dataset
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bitfold._extras import require
+from bitfold._common.extras import require
 from bitfold.io._ids import array_row
 from bitfold.io._table import Column, pa
 

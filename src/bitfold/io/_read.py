@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from bitfold._checks import check_graph
+from bitfold._common.checks import check_graph
 from bitfold.graph import from_edges
 from bitfold.io._binary import BIN_TYPES, VECS_TYPES, read_bin, read_vecs
 from bitfold.io._dataset import Array, Dataset, TableOptions

@@ -8,7 +8,7 @@ from typing import Any
 
 import scipy.sparse as sp
 
-from bitfold._checks import check_features, float_type
+from bitfold._common.checks import check_features, float_type
 from bitfold.io._dataset import Array
 from bitfold.io._numpy import Archive
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bitfold._extras import require
+from bitfold._common.extras import require
 from bitfold.io._dataset import Array
 from bitfold.io._ids import Locate, unguard_formula
 

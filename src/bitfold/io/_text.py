@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bitfold._extras import require
+from bitfold._common.extras import require
 from bitfold.io._dataset import TableOptions
 from bitfold.io._layout import (
     Layout,

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from bitfold._common.atomic import replacing
 from bitfold.index._base import Index
 from bitfold.storage import _archive, _values
-from bitfold.storage._atomic import replacing
 
 __all__ = ["load", "read_metadata", "save"]
 

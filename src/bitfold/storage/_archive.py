@@ -17,7 +17,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold.index._state import Pieces
+from bitfold._common.state import Pieces
 
 FORMAT, VERSION = "bitfold", 1
 

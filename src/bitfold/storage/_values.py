@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bitfold
-from bitfold._checks import as_matrix
+from bitfold._common.checks import as_matrix
+from bitfold._common.state import Pieces
 from bitfold.index._base import Index
-from bitfold.index._state import Pieces
 from bitfold.storage._archive import Refused
 
 _STAGE_PACKAGES = ("bitfold.hashers.", "bitfold.graph.")

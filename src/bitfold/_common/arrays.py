@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
-from bitfold._checks import Features, csr_parts
-from bitfold._threads import resolve_threads
+from bitfold._common.checks import Features, csr_parts
+from bitfold._common.threads import resolve_threads
 
 Floats: TypeAlias = NDArray[np.float32]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._checks import as_array
+from bitfold._common.checks import as_array
 
 UNLABELLED = (-1, "-1")  # NumPy turns the -1 in a list of strings into text.
 

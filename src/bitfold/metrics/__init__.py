@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from bitfold import _relevance
-from bitfold._checks import check_codes, check_graph, check_integer, check_rows
-from bitfold._tally import Tally, ratio, tallies
-from bitfold._threads import resolve_threads
+from bitfold._common.checks import check_codes, check_graph, check_integer, check_rows
+from bitfold._common.threads import resolve_threads
+from bitfold.metrics import _relevance
+from bitfold.metrics._tally import Tally, ratio, tallies
 
 __all__ = [
     "Curve",

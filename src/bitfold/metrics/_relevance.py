@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bitfold._checks import as_matrix
-from bitfold._labels import UNLABELLED, as_label_array
+from bitfold._common.checks import as_matrix
+from bitfold._common.labels import UNLABELLED, as_label_array
 
 
 @dataclass(frozen=True)

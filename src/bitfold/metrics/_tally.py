@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse, special
 
 from bitfold import _core
-from bitfold._relevance import Relevance
+from bitfold.metrics._relevance import Relevance
 
 Counts = NDArray[np.int64]
 Scores = NDArray[np.float64]

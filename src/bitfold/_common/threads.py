@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from bitfold import _core
-from bitfold._checks import check_integer
+from bitfold._common.checks import check_integer
 
 _MAX_THREADS = 4096
 

@@ -1,0 +1,1 @@
+"""What every package may use: checks, arrays, ids, labels, results, threads and progress."""
