@@ -52,5 +52,20 @@ def test_bad_input(arguments, error, message):
 
 @pytest.mark.parametrize("stray", [np.nan, 1])
 def test_nothing_among_strings_is_turned_into_one(stray):
-    with pytest.raises(TypeError, match=r"sources\[1\] is .* other entries are strings"):
+    with pytest.raises(TypeError, match=r"all strings, .* sources\[1\] is "):
         graph.from_edges(np.array(["a", stray], object), ["a", "a"], ids=["a", "nan", "1"])
+
+
+def test_ids_past_int64():
+    ids = np.array([2**64 - 1, 5], np.uint64)
+    assert_array_equal(graph.from_edges([5], ids[:1], ids).toarray(), [[0, 0], [1, 0]])
+    with pytest.raises(ValueError, match=r"sources\[0\] is -1"):
+        graph.from_edges([-1], [5], ids)
+
+
+def test_links_to_unknown_ids_can_be_skipped_and_are_counted():
+    with pytest.warns(UserWarning, match="skipped 2 of 3 links"):
+        W = graph.from_edges([*"axb"], [*"yba"], [*"ab"], [1, 2, 3], skip_unknown=True)
+    assert_array_equal(W.toarray(), [[0, 0], [3, 0]])
+    with pytest.raises(TypeError, match="skip_unknown must be True or False"):
+        graph.from_edges([0], [0], [0], skip_unknown="no")

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import bitfold
+from bitfold._common.ids import as_text
 from bitfold.cli._inputs import load_index, log, read_like_index, read_links
-from bitfold.io._ids import as_text, find_rows
+from bitfold.io._ids import match_ids
 from bitfold.storage import read_metadata
 
 
@@ -24,7 +25,7 @@ def run(args: Namespace) -> None:
         links: dict[str, Any] = {}
         if ids is not None:
             ids = as_text(ids) if stored_ids.dtype.kind == "O" else ids
-            present = [] if args.replace else ids[find_rows(ids, stored_ids) >= 0].tolist()
+            present = [] if args.replace else ids[match_ids(ids, stored_ids) >= 0].tolist()
             if present:
                 raise ValueError(f"id {present[0]!r} is already in the index; pass --replace")
             if args.graph:

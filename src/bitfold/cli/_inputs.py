@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 import bitfold
+from bitfold._common.ids import as_text
 from bitfold._common.progress import stage, track
 from bitfold.index._base import Index
 from bitfold.io import Dataset, TableOptions, read_dataset, read_graph, read_labels
 from bitfold.io._dataset import Array
-from bitfold.io._ids import as_text, find_rows
+from bitfold.io._ids import match_ids
 from bitfold.storage import read_metadata
 
 log = logging.getLogger("bitfold.cli")
@@ -112,7 +113,7 @@ def read_links(
     args: Namespace, new_ids: Array, stored_ids: Array, adding: bool
 ) -> list[dict[Any, float]]:
     """Read --graph as each new row's links to stored items (or, if `adding`, new ones)."""
-    is_unknown = find_rows(new_ids, stored_ids) < 0
+    is_unknown = match_ids(new_ids, stored_ids) < 0
     parts = [stored_ids, new_ids[is_unknown]]
     ids = np.concatenate(parts if new_ids.dtype == stored_ids.dtype else list(map(as_text, parts)))
     graph = read_graph(args.graph, ids, table_options(args))
@@ -120,7 +121,7 @@ def read_links(
     if adding or is_unknown.all():
         graph = graph + graph.T
     targets = ids if adding else stored_ids
-    links = graph[find_rows(new_ids, ids)][:, : len(targets)].tolil()
+    links = graph[match_ids(new_ids, ids)][:, : len(targets)].tolil()
     if not links.nnz:
         raise ValueError(f"{args.graph} has no link from these rows to the index")
     return [

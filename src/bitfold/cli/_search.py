@@ -11,7 +11,7 @@ from bitfold import hamming
 from bitfold.cli._inputs import batches, load_index, read_like_index, read_links, row_ids
 from bitfold.cli._output import write_rows
 from bitfold.io._dataset import Array
-from bitfold.io._ids import find_rows, unguard_formula
+from bitfold.io._ids import match_ids, unguard_formula
 
 _HITS_PER_BATCH = 1 << 18
 _MAX_BATCH = 4096
@@ -56,7 +56,7 @@ def _search_stored(index: Any, args: Namespace, options: dict[str, Any]) -> Iter
             yield _from_top(names[batch], *index.neighbors(names[batch], args.k, **options))
         return
     ids, codes = index.ids, index.codes
-    own_rows = find_rows(names, ids)
+    own_rows = match_ids(names, ids)
     for batch in _batches(len(names), args):
         own = own_rows[batch]
         offsets, distances, rows = hamming.radius(codes[own], codes, args.max_distance)

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from bitfold import _core
 from bitfold._common.checks import Codes, check_integer
+from bitfold._common.ids import MAX_ID, check_ids
 from bitfold._common.results import Groups, Pairs, RadiusHits
 from bitfold._common.state import State, joined
 from bitfold._common.threads import resolve_threads
 from bitfold.index._column import read_only
-from bitfold.index._ids import MAX_ID, check_ids
 from bitfold.index._store import Snapshot, Store
 
 MAX_PAIRS = 50_000_000

@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike
 
 from bitfold import _core
 from bitfold._common.checks import MAX_CODE_BYTES, Codes, check_choice, check_codes, check_integer
+from bitfold._common.ids import check_ids
 from bitfold._common.results import Hits, RadiusHits, without_own_rows
 from bitfold._common.state import State
 from bitfold.hamming import MAX_HITS
 from bitfold.index._base import Index, check_allowed
-from bitfold.index._ids import check_ids
 from bitfold.index._store import Snapshot, Store
 
 _KERNELS = {"hamming": _core.hamming.topk, "jaccard": _core.hamming.jaccard_topk}

@@ -4,64 +4,18 @@ Each kind is immutable but for its lookup table, which is filled on first use an
 longer versions. `find` gives an id's latest row, removed or not, or -1.
 """
 
-from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
-from bitfold._common.checks import as_array, check_integer
+from bitfold._common.checks import check_integer
+from bitfold._common.ids import MAX_ID
 from bitfold._common.state import State, stored_array
 from bitfold.index._column import Column, spans
 
 Rows: TypeAlias = NDArray[np.int64]
-
-MAX_ID = 2**63 - 1
-
-
-def _from_objects(ids: list[Any], name: str) -> NDArray[Any]:
-    """Types are looked at first: NumPy would turn [1, "a"] into text, and [1, True] into ints."""
-    types = set(map(type, ids))
-    if bool in types or np.bool_ in types:
-        raise TypeError(f"{name} must hold ids, not booleans: for a mask, pass index.ids[mask]")
-    if all(issubclass(kind, (int, np.integer)) for kind in types):
-        try:
-            return np.array(ids, np.int64)
-        except OverflowError:
-            raise ValueError(f"{name} must fit in int64") from None
-    if all(issubclass(kind, str) for kind in types):
-        return np.array(ids, object)
-    found = " and ".join(sorted(kind.__name__ for kind in types))
-    raise TypeError(f"{name} must be all integers or all strings, got {found}")
-
-
-def check_ids(ids: Any, name: str) -> NDArray[Any]:
-    """Return one id or several as a 1-D array, of int64 or of str objects."""
-    if type(ids) is list:
-        return _from_objects(ids, name)
-    if not hasattr(ids, "__array__"):
-        several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes | Mapping)
-        return _from_objects(list(ids) if several else [ids], name)
-    array = as_array(ids, name)
-    if array.ndim > 1:
-        raise ValueError(f"{name} must be 1-D, got shape {array.shape}")
-    array, kind = array.ravel(), array.dtype.kind
-    if kind == "i" or not array.size or (kind == "u" and array.max() <= MAX_ID):
-        return array.astype(np.int64, copy=False)
-    return _from_objects(list(array) if kind == "M" else array.tolist(), name)
-
-
-def check_distinct(ids: NDArray[Any], name: str, n_rows: int | None = None) -> None:
-    """Refuse an id that occurs twice, and a number of ids other than `n_rows`."""
-    if n_rows is not None and len(ids) != n_rows:
-        raise ValueError(f"{name} has {len(ids)} ids for {n_rows} rows")
-    if len(ids) < 2 or (ids.dtype == object and len(set(ids)) == len(ids)):
-        return
-    ordered = np.sort(ids)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if len(repeated):
-        raise ValueError(f"{name} holds {repeated.item(0)!r} more than once")
 
 
 class CountedIds:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bitfold._common.checks import Features, Sparse, as_array, as_matrix, check_graph
+from bitfold._common.ids import check_ids
 from bitfold.index._encoder import Encoder
-from bitfold.index._ids import check_ids
 from bitfold.index._store import Store
 
 

@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 
 from bitfold import _core
 from bitfold._common.checks import Codes, Features, check_integer
+from bitfold._common.ids import MAX_ID, check_distinct
 from bitfold._common.state import State, stored_array
 from bitfold.index._cells import Partition
 from bitfold.index._column import Column
 from bitfold.index._ids import (
-    MAX_ID,
     CountedIds,
     Ids,
     Rows,
     StringIds,
-    check_distinct,
     restore_ids,
 )
 from bitfold.index._locks import fork_safe_lock

@@ -16,6 +16,7 @@ from bitfold._common.checks import (
     check_features,
     check_integer,
 )
+from bitfold._common.ids import check_distinct, check_ids
 from bitfold._common.results import Hits, RadiusHits, without_own_rows
 from bitfold._common.state import State
 from bitfold.hamming import MAX_HITS
@@ -23,7 +24,6 @@ from bitfold.hashers._base import Hasher
 from bitfold.index._base import Index, check_allowed
 from bitfold.index._cells import Partition
 from bitfold.index._encoder import Encoded, Encoder
-from bitfold.index._ids import check_distinct, check_ids
 from bitfold.index._links import resolve_links
 from bitfold.index._store import Snapshot, Store
 from bitfold.index._vectors import Vectors, as_native

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bitfold._common.ids import as_text, find_rows
 from bitfold.io._dataset import Array
 
 #: Takes remarks on how a file was understood. The command line shows them.
@@ -55,11 +56,6 @@ def check_ids(ids: Array, n_rows: int, locate: Locate = array_row) -> Array:
     return ids
 
 
-def as_text(ids: Array) -> Array:
-    """Return ids as ``str`` objects, which unlike NumPy's strings are not padded to the longest."""
-    return ids if ids.dtype.kind == "O" else ids.astype(str).astype(object)
-
-
 def whole_numbers(values: Array) -> Array:
     """Return floats as int64 if each is exactly an integer, and other arrays as they are."""
     if values.dtype.kind != "f":
@@ -68,19 +64,11 @@ def whole_numbers(values: Array) -> Array:
     return values.astype(np.int64) if exact.all() else values
 
 
-def find_rows(wanted: Array, ids: Array) -> Array:
-    """Return the row of each wanted id, or -1. The number 7 and the text "7" are the same id."""
-    if len(ids) and np.can_cast(wanted.dtype, np.int64) and ids.dtype.kind == "i":
-        order = np.argsort(ids)
-        lowest, highest = ids[order[0]], ids[order[-1]]
-        if int(highest) - int(lowest) == len(ids) - 1:
-            places = wanted.astype(np.int64).clip(lowest, highest) - lowest
-        else:
-            places = np.searchsorted(ids[order], wanted).clip(max=len(ids) - 1)
-        rows = order[places]
-        return np.where(ids[rows] == wanted, rows, -1)
-    row_of = {id_: row for row, id_ in enumerate(as_text(ids).tolist())}
-    return np.array([row_of.get(id_, -1) for id_ in as_text(wanted).tolist()], dtype=np.int64)
+def match_ids(wanted: Array, ids: Array) -> Array:
+    """Return the row of each wanted id, or -1. In files, 7 and "7" are the same id."""
+    if np.can_cast(wanted.dtype, np.int64) and np.can_cast(ids.dtype, np.int64):
+        return find_rows(wanted.astype(np.int64, copy=False), ids.astype(np.int64, copy=False))
+    return find_rows(as_text(wanted), as_text(ids))
 
 
 def number_classes(labels: Array) -> tuple[Array, Array]:

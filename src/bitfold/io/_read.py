@@ -14,7 +14,7 @@ from bitfold.graph import from_edges
 from bitfold.io._binary import BIN_TYPES, VECS_TYPES, read_bin, read_vecs
 from bitfold.io._dataset import Array, Dataset, TableOptions
 from bitfold.io._hdf5 import read_hdf5
-from bitfold.io._ids import check_ids, check_labels, find_rows, whole_numbers
+from bitfold.io._ids import check_ids, check_labels, match_ids, whole_numbers
 from bitfold.io._numpy import Archive, read_npy
 from bitfold.io._sparse import read_compressed, read_matrix_market, read_scipy_npz
 
@@ -193,7 +193,7 @@ def _graph_from_pairs(edges: Array, weights: Array | None, ids: Array) -> Any:
         raise ValueError(
             f"edges must be pairs of ids, shape (m, 2), not {edges.shape} {edges.dtype}"
         )
-    rows = find_rows(edges.ravel(), ids)
+    rows = match_ids(edges.ravel(), ids)
     if (rows < 0).any():
         place = int(np.argmax(rows < 0))
         raise ValueError(f"edge {place // 2}: no row has the id {edges.flat[place].item()!r}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bitfold.io._dataset import Array, TableOptions
-from bitfold.io._ids import check_labels, find_rows, log, whole_numbers
+from bitfold.io._ids import check_labels, log, match_ids, whole_numbers
 from bitfold.io._layout import is_number
 from bitfold.io._parquet import read_parquet
 from bitfold.io._table import Column, pa, pc, plain_name, stack_columns
@@ -155,7 +155,7 @@ def _rows_of(column: Column, ids: Array) -> Array:
     if wanted.dtype.kind == "O" and ids.dtype.kind in "iu" and column.kind == "number":
         # np.savetxt and pandas write the integer 7 as 7.0e+00 and 7.0.
         wanted = whole_numbers(stack_columns([column])[:, 0])
-    rows = find_rows(wanted, ids)
+    rows = match_ids(wanted, ids)
     if (rows < 0).any():
         row = int(np.argmax(rows < 0))
         raise column.error(row, f"no row has the id {wanted[row : row + 1].item()!r}")
