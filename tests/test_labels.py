@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bitfold import HSD, metrics
-from bitfold.hashers._structure import as_labels
+from bitfold.hashers.links_and_labels import as_labels
 
 CODES = np.arange(4, dtype=np.uint8)[:, None]
 

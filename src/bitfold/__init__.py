@@ -8,19 +8,19 @@ from bitfold import _core
 
 if TYPE_CHECKING:
     from bitfold.evaluation import evaluate as evaluate
-    from bitfold.hashers._base import Hasher as Hasher
-    from bitfold.hashers.agh import AGH as AGH
-    from bitfold.hashers.chmis import CHMIS as CHMIS
-    from bitfold.hashers.cmfh import CMFH as CMFH
-    from bitfold.hashers.diffusion import DiffusionHash as DiffusionHash
-    from bitfold.hashers.hsd import HSD as HSD
-    from bitfold.hashers.imh import IMH as IMH
-    from bitfold.hashers.isomh import IsoMH as IsoMH
-    from bitfold.hashers.itq import ITQ as ITQ
-    from bitfold.hashers.lsh import LSH as LSH
-    from bitfold.hashers.pcah import PCAH as PCAH
-    from bitfold.hashers.propagation import PropagationHash as PropagationHash
-    from bitfold.hashers.sh import SH as SH
+    from bitfold.hashers import AGH as AGH
+    from bitfold.hashers import CHMIS as CHMIS
+    from bitfold.hashers import CMFH as CMFH
+    from bitfold.hashers import HSD as HSD
+    from bitfold.hashers import IMH as IMH
+    from bitfold.hashers import ITQ as ITQ
+    from bitfold.hashers import LSH as LSH
+    from bitfold.hashers import PCAH as PCAH
+    from bitfold.hashers import SH as SH
+    from bitfold.hashers import DiffusionHash as DiffusionHash
+    from bitfold.hashers import Hasher as Hasher
+    from bitfold.hashers import IsoMH as IsoMH
+    from bitfold.hashers import PropagationHash as PropagationHash
     from bitfold.index import HammingIndex as HammingIndex
     from bitfold.index import HashingNeighborsTransformer as HashingNeighborsTransformer
     from bitfold.index import VectorIndex as VectorIndex
@@ -31,19 +31,19 @@ __version__ = _core.version
 
 # Loaded on first use, so that a program which only searches never pays for scikit-learn.
 _HOMES = {
-    "AGH": "hashers.agh",
-    "CHMIS": "hashers.chmis",
-    "CMFH": "hashers.cmfh",
-    "DiffusionHash": "hashers.diffusion",
-    "HSD": "hashers.hsd",
-    "Hasher": "hashers._base",
-    "IMH": "hashers.imh",
-    "ITQ": "hashers.itq",
-    "IsoMH": "hashers.isomh",
-    "LSH": "hashers.lsh",
-    "PCAH": "hashers.pcah",
-    "PropagationHash": "hashers.propagation",
-    "SH": "hashers.sh",
+    "AGH": "hashers",
+    "CHMIS": "hashers",
+    "CMFH": "hashers",
+    "DiffusionHash": "hashers",
+    "HSD": "hashers",
+    "Hasher": "hashers",
+    "IMH": "hashers",
+    "ITQ": "hashers",
+    "IsoMH": "hashers",
+    "LSH": "hashers",
+    "PCAH": "hashers",
+    "PropagationHash": "hashers",
+    "SH": "hashers",
     "HammingIndex": "index",
     "HashingNeighborsTransformer": "index",
     "VectorIndex": "index",

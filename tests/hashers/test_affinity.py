@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from bitfold.hashers._affinity import similarity_graph
+from bitfold.hashers.stages.affinity import similarity_graph
 
 
 def dense_similarities(X, k):

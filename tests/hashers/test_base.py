@@ -29,6 +29,13 @@ def test_a_subclass_needs_only_two_methods():
     assert hasher.transform([[1, -1, 1]]).tolist() == [[0b10100000]]
 
 
+def test_a_subclass_has_training_codes_once_it_sets_them():
+    hasher = Recorder(3).fit(X)
+    assert not hasher.has_training_codes
+    hasher.codes_ = hasher.transform(X)
+    assert hasher.has_training_codes
+
+
 def test_a_subclass_that_projects_wrongly_is_told_so():
     hasher = Recorder(3).fit(X)
     hasher.project_rows = lambda rows: rows

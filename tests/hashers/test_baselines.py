@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import check_estimator
 
 from bitfold import AGH, CHMIS, CMFH, IMH, PCAH, SH, hamming, metrics
-from bitfold.hashers import _tsne
+from bitfold.hashers.baselines import tsne
 
 BASELINES = [PCAH(), SH(), AGH(n_layers=1), AGH(), IMH(), IMH(embedding="tsne"), CMFH(), CHMIS()]
 X, Y = (part[:300] for part in load_digits(return_X_y=True))
@@ -31,12 +31,12 @@ DEGENERATE = {
 
 @pytest.fixture(params=BASELINES, ids=repr)
 def hasher(request, monkeypatch):
-    monkeypatch.setattr(_tsne, "_N_STEPS", 300)
+    monkeypatch.setattr(tsne, "_N_STEPS", 300)
     return clone(request.param).set_params(n_bits=9, random_state=0)
 
 
 def test_check_estimator(hasher, monkeypatch):
-    monkeypatch.setattr(_tsne, "_N_STEPS", 20)
+    monkeypatch.setattr(tsne, "_N_STEPS", 20)
     if isinstance(hasher, CMFH):
         hasher.n_iterations = 5
     check_estimator(hasher.set_params(n_bits=1), on_skip=None)

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from bitfold.hashers._bridges import Edges, bridge_parts
+from bitfold.hashers.manifold.bridges import Edges, bridge_parts
 
 
 def stars(parts):

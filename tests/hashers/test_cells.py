@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from bitfold.hashers._cells import Cells, build_cells
+from bitfold.hashers.manifold.cells import Cells, build_cells
 
 
 @given(st.integers(1, 140), st.integers(1, 40), st.integers(1, 12), st.integers(0, 99))

@@ -4,7 +4,7 @@ from scipy.linalg import null_space
 from sklearn.datasets import load_digits
 
 from bitfold import CHMIS, hamming
-from bitfold.hashers._affinity import similarity_graph
+from bitfold.hashers.stages.affinity import similarity_graph
 
 X, Y = (part[:200] for part in load_digits(return_X_y=True))
 X = X + np.random.default_rng(0).random(X.shape)  # Tied distances would leave the graph open.

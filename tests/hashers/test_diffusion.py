@@ -5,8 +5,8 @@ from sklearn.datasets import load_digits, make_blobs
 
 from bitfold import DiffusionHash, graph
 from bitfold._common.arrays import unit_rows
-from bitfold.hashers._affinity import random_walk
-from bitfold.hashers._diffusion import diffusion_map, refine_layout
+from bitfold.hashers.manifold.walks import diffusion_map, refine_layout
+from bitfold.hashers.stages.affinity import random_walk
 
 DIGITS = load_digits().data.astype(np.float32)
 

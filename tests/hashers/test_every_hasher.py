@@ -1,5 +1,6 @@
 """The rules that all hashers keep."""
 
+import inspect
 import pickle
 
 import numpy as np
@@ -302,3 +303,19 @@ def test_structure_that_says_nothing_leaves_the_features_to_decide(name, structu
     X, y = blobs(spread=1)
     codes = make(name).fit_transform(X, **structure)
     assert metrics.precision_at_k(codes, codes, y, y, k=10) > 0.6
+
+
+@every
+def test_flags_refuse_what_only_looks_like_one(name):
+    flags = [key for key, value in make(name).get_params().items() if isinstance(value, bool)]
+    assert "verbose" in flags
+    for flag in flags:
+        with pytest.raises(TypeError, match=flag):
+            make(name, **{flag: "no"}).fit(blobs()[0])
+
+
+@every
+def test_a_hasher_declares_what_it_can_do(name):
+    hasher = make(name).fit(blobs()[0])
+    assert type(hasher).has_training_codes is hasattr(hasher, "codes_")
+    assert type(hasher).takes_links is ("links" in inspect.signature(hasher.project).parameters)

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import laplacian
 
 from bitfold import HSD, ITQ
-from bitfold.hashers._affinity import similarity_graph
+from bitfold.hashers.stages.affinity import similarity_graph
 
 
 def hsd(n_bits=32, **parameters):

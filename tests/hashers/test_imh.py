@@ -7,7 +7,7 @@ from sklearn.manifold import trustworthiness
 from sklearn.preprocessing import normalize
 
 from bitfold import IMH
-from bitfold.hashers import _tsne
+from bitfold.hashers.baselines import tsne
 
 X = load_digits().data[:300]
 
@@ -37,13 +37,13 @@ def test_tsne_is_centred_and_keeps_the_anchors_neighbourhoods():
 def test_points_on_a_circle_have_the_asked_perplexity():
     angles = np.linspace(0, 2 * np.pi, 60, endpoint=False)
     row = (
-        60 * _tsne.joint_probabilities(np.column_stack([np.cos(angles), np.sin(angles)]), 10)[0, 1:]
+        60 * tsne.joint_probabilities(np.column_stack([np.cos(angles), np.sin(angles)]), 10)[0, 1:]
     )
     assert_allclose(np.exp(-(row * np.log(row)).sum()), 10, rtol=1e-4)
 
 
 def test_the_tsne_gradient_matches_finite_differences():
-    P = _tsne.joint_probabilities(X[:12], 4)
+    P = tsne.joint_probabilities(X[:12], 4)
     embedding = np.random.default_rng(0).standard_normal((12, 3))
 
     def cross_entropy(flat):
@@ -51,4 +51,4 @@ def test_the_tsne_gradient_matches_finite_differences():
         return -2 * squareform(P) @ np.log(student / (2 * student.sum()))
 
     expected = approx_fprime(embedding.ravel(), cross_entropy)
-    assert_allclose(_tsne.gradient(P, embedding).ravel(), expected, atol=1e-6)
+    assert_allclose(tsne.gradient(P, embedding).ravel(), expected, atol=1e-6)

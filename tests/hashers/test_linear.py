@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from bitfold._common.arrays import multiply
-from bitfold.hashers._linear import LinearMap
+from bitfold.hashers.stages.linear_map import LinearMap
 
 sizes = st.tuples(st.integers(0, 110), st.integers(1, 70), st.integers(1, 140))
 

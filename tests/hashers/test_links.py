@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from bitfold.hashers._links import evidence_weights, propagate, random_walk
+from bitfold.hashers.propagation.smoothing import evidence_weights, propagate, random_walk
 
 
 def test_propagation_agrees_with_the_dense_recurrence():

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.decomposition import PCA
 
-from bitfold.hashers._pca import fit_pca
+from bitfold.hashers.stages.pca import fit_pca
 
 
 def decaying(n_rows, n_features):

@@ -4,9 +4,9 @@ from scipy import sparse
 from sklearn.datasets import make_circles
 from sklearn.linear_model import Ridge
 
-from bitfold.hashers._centring import centre
-from bitfold.hashers._pca import fit_pca
-from bitfold.hashers._regression import fit_regression
+from bitfold.hashers.stages.centring import centre
+from bitfold.hashers.stages.pca import fit_pca
+from bitfold.hashers.stages.regression import fit_regression
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])

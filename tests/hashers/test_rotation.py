@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ortho_group
 
-from bitfold.hashers._rotation import fit_rotation
+from bitfold.hashers.stages.rotation import fit_rotation
 
 
 def noisy_cube(seed):

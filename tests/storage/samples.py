@@ -15,8 +15,7 @@ import bitfold
 from bitfold.storage._archive import VERSION
 
 FIXTURES = Path(__file__).with_name("fixtures")
-HASHERS = [name for name, home in bitfold._HOMES.items() if home == f"hashers.{name.lower()}"]
-HASHERS += ["DiffusionHash", "PropagationHash"]
+HASHERS = [name for name, home in bitfold._HOMES.items() if home == "hashers" and name != "Hasher"]
 
 # From a formula, since a generator's stream may change between releases of NumPy.
 X = np.sin(np.outer(np.arange(1, 61), np.arange(1, 11) ** 1.5)).astype(np.float32)

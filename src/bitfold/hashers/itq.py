@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from bitfold._common.checks import Features, Sparse, check_integer
-from bitfold.hashers._linear import LinearHasher
-from bitfold.hashers._pca import fit_pca
-from bitfold.hashers._rotation import fit_rotation, rotation_sample, useful_steps
+from bitfold.hashers.linear import LinearHasher
+from bitfold.hashers.stages.pca import fit_pca
+from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample, useful_steps
 
 
 class ITQ(LinearHasher):

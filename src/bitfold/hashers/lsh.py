@@ -3,8 +3,8 @@
 import numpy as np
 
 from bitfold._common.checks import Features, Sparse
-from bitfold.hashers._centring import centre
-from bitfold.hashers._linear import LinearHasher
+from bitfold.hashers.linear import LinearHasher
+from bitfold.hashers.stages.centring import centre
 
 
 class LSH(LinearHasher):

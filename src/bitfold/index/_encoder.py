@@ -20,9 +20,7 @@ from bitfold._common.checks import (
     check_features,
     check_integer,
 )
-from bitfold.hashers._base import pack_signs
-from bitfold.hashers.itq import ITQ
-from bitfold.hashers.lsh import LSH
+from bitfold.hashers import ITQ, LSH, pack_signs
 
 # These distances ignore length, or treat it apart, so their codes stand for directions.
 _ANGULAR = ("cosine", "dot")

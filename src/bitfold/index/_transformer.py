@@ -8,8 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bitfold._common.checks import Sparse, check_choice, check_integer
-from bitfold.hashers._base import Hasher
-from bitfold.hashers.itq import ITQ
+from bitfold.hashers import ITQ, Hasher
 from bitfold.index._vector_index import VectorIndex
 
 

@@ -20,7 +20,7 @@ from bitfold._common.ids import check_distinct, check_ids
 from bitfold._common.results import Hits, RadiusHits, without_own_rows
 from bitfold._common.state import State
 from bitfold.hamming import MAX_HITS
-from bitfold.hashers._base import Hasher
+from bitfold.hashers import Hasher
 from bitfold.index._base import Index, check_allowed
 from bitfold.index._cells import Partition
 from bitfold.index._encoder import Encoded, Encoder

@@ -1,0 +1,1 @@
+"""Hashing on structured data."""

@@ -1,0 +1,37 @@
+"""How far HSD whitens the principal components."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitfold.hashers.hsd.solve import beta_keeping
+
+_MIN_LOWERED_RIDGE = 0.25
+_SHARE_OF_COUNT = 1 / 3
+_SHARE_OF_FEATURES = 0.7
+
+
+def whiten(
+    agreement: NDArray[np.float64], variances: NDArray[np.float64], ridge: float, count: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the factors 1 / sqrt(v + ridge * mean(v)), and L = I - agreement after them.
+
+    A ridge favours directions of high variance, and so does the objective. On a steep spectrum
+    the two together leave only a few of the `count` with any weight, so the ridge is halved.
+    """
+    needed = min(_SHARE_OF_COUNT * count, _SHARE_OF_FEATURES * _effective_rank(np.diag(variances)))
+    while True:
+        factors = 1 / np.sqrt(variances + ridge * variances.mean())
+        L = np.eye(len(factors)) - agreement * np.outer(factors, factors)
+        ridge /= 2
+        if ridge < _MIN_LOWERED_RIDGE:
+            return factors, L
+        values, vectors = np.linalg.eigh(L)
+        lengths = np.sqrt(np.maximum(2 * beta_keeping(values, count) - values, 0))
+        optimum = (vectors * lengths)[:, :count]
+        if _effective_rank(optimum.T * (variances * factors**2) @ optimum) >= needed:
+            return factors, L
+
+
+def _effective_rank(covariance: NDArray[np.float64]) -> float:
+    """k for k equal eigenvalues, and less where they are unequal."""
+    return float(np.trace(covariance) ** 2 / np.square(covariance).sum())

@@ -1,0 +1,1 @@
+"""IsoMH and DiffusionHash, which embed a graph of neighbours."""

@@ -1,0 +1,1 @@
+"""PropagationHash, which embeds links or labels and learns to predict that."""
