@@ -34,7 +34,7 @@ bitfold_status guarded(int n_threads, Body&& body) noexcept {
     return BITFOLD_OK;
   } catch (const std::invalid_argument& error) {
     return fail(BITFOLD_INVALID_ARGUMENT, error.what());
-  } catch (const TooManyHammingHits& error) {
+  } catch (const TooManyHits& error) {
     return fail(BITFOLD_TOO_MANY_HITS, error.what());
   } catch (const std::bad_alloc&) {
     return fail(BITFOLD_OUT_OF_MEMORY, "out of memory");
@@ -67,8 +67,8 @@ bitfold_status topk(const bitfold_codes* queries, const bitfold_codes* codes, in
   return guarded(n_threads, [&](Context& context) {
     require_codes(queries, codes);
     require(k <= codes->n_rows, "k exceeds the number of codes");
-    hamming_topk(context, view(*queries), {view(*codes)}, matrix(distances, queries->n_rows, k),
-                 matrix(rows, queries->n_rows, k));
+    hamming::topk(context, view(*queries), {view(*codes)}, matrix(distances, queries->n_rows, k),
+                  matrix(rows, queries->n_rows, k));
   });
 }
 
@@ -79,15 +79,15 @@ bitfold_status radius(const bitfold_codes* queries, const bitfold_codes* codes,
     require(hits, "hits is NULL");
     require_codes(queries, codes);
     require(max_distance >= 0 && max_hits >= 0, "max_distance or max_hits is negative");
-    auto* found = new RadiusHits(
-        hamming_radius(context, view(*queries), {view(*codes)}, max_distance, max_hits));
+    auto* found = new hamming::RadiusHits(
+        hamming::radius(context, view(*queries), {view(*codes)}, max_distance, max_hits));
     *hits = {found->offsets.data(), found->distances.data(), found->rows.data(), found};
   });
 }
 
 void free_hits(bitfold_hits* hits) {
   if (!hits) return;
-  delete static_cast<RadiusHits*>(hits->owner);
+  delete static_cast<hamming::RadiusHits*>(hits->owner);
   *hits = {};
 }
 
@@ -98,13 +98,14 @@ bitfold_status distances_to(const bitfold_codes* queries, const bitfold_codes* c
     require_codes(queries, codes);
     const Matrix<const int64_t> wanted = matrix(rows, queries->n_rows, n_each);
     require_below(rows, queries->n_rows * n_each, codes->n_rows, "a row is out of range");
-    hamming_distances_to(context, view(*queries), view(*codes), wanted,
-                         matrix(distances, queries->n_rows, n_each));
+    hamming::distances_to(context, view(*queries), view(*codes), wanted,
+                          matrix(distances, queries->n_rows, n_each));
   });
 }
 
 bitfold_distance_fn checked_distance_function(int64_t n_bytes) {
-  return n_bytes >= 1 && n_bytes <= max_code_bytes ? distance_function(n_bytes) : nullptr;
+  return n_bytes >= 1 && n_bytes <= hamming::max_code_bytes ? hamming::distance_function(n_bytes)
+                                                            : nullptr;
 }
 
 bitfold_status knn(const float* base, int64_t n_rows, int64_t n_features, const float* queries,
@@ -118,8 +119,8 @@ bitfold_status knn(const float* base, int64_t n_rows, int64_t n_features, const 
 }
 
 template <typename T>
-bitfold_status paths(const bitfold_graph* graph, const T* lengths, const int64_t* sources,
-                     int64_t n_sources, T* distances, int n_threads) {
+bitfold_status shortest_paths(const bitfold_graph* graph, const T* lengths, const int64_t* sources,
+                              int64_t n_sources, T* distances, int n_threads) {
   return guarded(n_threads, [&](Context& context) {
     require(graph && graph->offsets, "the graph or its offsets are NULL");
     const int64_t n = graph->n_nodes;
@@ -133,17 +134,18 @@ bitfold_status paths(const bitfold_graph* graph, const T* lengths, const int64_t
     lengths = matrix(lengths, 1, offsets[n]).data;
     require(std::all_of(lengths, lengths + offsets[n], [](T length) { return length >= 0; }),
             "a length is negative or NaN");
-    shortest_paths(context, Csr<T>{offsets, graph->targets, lengths, n, n}, graph->directed != 0,
-                   sources, matrix(distances, n_sources, n));
+    paths::shortest_paths(context, Csr<T>{offsets, graph->targets, lengths, n, n},
+                          graph->directed != 0, sources, matrix(distances, n_sources, n));
   });
 }
 
-bitfold_status hsd(const double* L, const double* H, int64_t d, int64_t c, double beta,
-                   double* value, double* gradient, int n_threads) {
+bitfold_status hsd_objective(const double* L, const double* H, int64_t d, int64_t c, double beta,
+                             double* value, double* gradient, int n_threads) {
   return guarded(n_threads, [&](Context& context) {
     require(value, "value is NULL");
     require(beta >= 0, "beta is negative or NaN");
-    *value = hsd_objective(context, matrix(L, d, d), matrix(H, d, c), beta, matrix(gradient, d, c));
+    *value =
+        hsd::objective(context, matrix(L, d, d), matrix(H, d, c), beta, matrix(gradient, d, c));
     require(std::isfinite(*value), "L, H or beta holds NaN or infinity, or the value overflows");
   });
 }
@@ -163,9 +165,9 @@ constexpr bitfold_api table = {
     sort_top,
     checked_distance_function,
     knn,
-    paths<float>,
-    paths<double>,
-    hsd,
+    shortest_paths<float>,
+    shortest_paths<double>,
+    hsd_objective,
 };
 
 }  // namespace

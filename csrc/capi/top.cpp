@@ -43,7 +43,7 @@ struct Heap {
   }
 };
 
-class TopSink final : public Sink {
+class TopSink final : public hamming::Sink {
  public:
   TopSink(const int64_t* ids, bitfold_top& top) : ids_(ids), top_(top) { update_bound(); }
 
@@ -51,7 +51,7 @@ class TopSink final : public Sink {
     const Heap heap = {top_.distances, top_.ids};
     const int64_t k = top_.k;
     int64_t size = top_.size;
-    for_each_bit(hits, [&](int i) {
+    hamming::for_each_bit(hits, [&](int i) {
       const Entry entry = {distances[i], ids_ ? ids_[first + i] : first + i};
       if (size < k) {
         heap.push(size++, entry);
@@ -65,7 +65,7 @@ class TopSink final : public Sink {
 
  private:
   // A code as far as the worst may still enter, with a lower id.
-  void update_bound() { bound = top_.size < top_.k ? no_bound : top_.distances[0] + 1; }
+  void update_bound() { bound = top_.size < top_.k ? hamming::no_bound : top_.distances[0] + 1; }
 
   const int64_t* ids_;
   bitfold_top& top_;
@@ -80,7 +80,7 @@ bitfold_status scan(const uint8_t* query, const bitfold_codes* list, const int64
     return BITFOLD_INVALID_ARGUMENT;
   }
   TopSink sink(ids, *top);
-  row_kernels().scan(query, {view(*list), 0, nullptr}, sink);
+  hamming::row_kernels().scan(query, {view(*list), 0, nullptr}, sink);
   return BITFOLD_OK;
 }
 

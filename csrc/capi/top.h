@@ -8,10 +8,11 @@ namespace bitfold::capi {
 
 inline bool is_valid(const bitfold_codes* codes) {
   return codes && codes->n_rows >= 0 && (codes->data || codes->n_rows == 0) &&
-         codes->n_bytes >= 1 && codes->n_bytes <= max_code_bytes && codes->stride >= codes->n_bytes;
+         codes->n_bytes >= 1 && codes->n_bytes <= hamming::max_code_bytes &&
+         codes->stride >= codes->n_bytes;
 }
 
-inline Codes view(const bitfold_codes& codes) {
+inline hamming::Codes view(const bitfold_codes& codes) {
   return {codes.data, codes.n_rows, codes.n_bytes, codes.stride};
 }
 

@@ -4,7 +4,7 @@
 
 #include "hamming/search.h"
 
-namespace bitfold {
+namespace bitfold::hamming {
 namespace {
 
 struct CopySink final : Sink {
@@ -18,7 +18,7 @@ struct CopySink final : Sink {
 
 }  // namespace
 
-void hamming_pairwise(Context& context, Codes a, Codes b, Matrix<int32_t> distances) {
+void pairwise(Context& context, Codes a, Codes b, Matrix<int32_t> distances) {
   const Base base{b};
   ScanPlan(context, a.rows, base).run(context, [&](const ScanPlan::Part& part) {
     std::vector<CopySink> sinks(part.n_queries);
@@ -30,8 +30,8 @@ void hamming_pairwise(Context& context, Codes a, Codes b, Matrix<int32_t> distan
   });
 }
 
-void hamming_distances_to(Context& context, Codes queries, Codes codes, Matrix<const int64_t> rows,
-                          Matrix<int32_t> distances) {
+void distances_to(Context& context, Codes queries, Codes codes, Matrix<const int64_t> rows,
+                  Matrix<int32_t> distances) {
   constexpr int64_t lookahead = 16, grain = 1 << 14;
   const DistanceFunction distance = distance_function(codes.cols);
   const int64_t n_pairs = rows.rows * rows.cols;
@@ -48,4 +48,4 @@ void hamming_distances_to(Context& context, Codes queries, Codes codes, Matrix<c
   });
 }
 
-}  // namespace bitfold
+}  // namespace bitfold::hamming

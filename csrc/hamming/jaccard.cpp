@@ -6,7 +6,7 @@
 
 #include "hamming/search.h"
 
-namespace bitfold {
+namespace bitfold::hamming {
 namespace {
 
 constexpr int64_t chunk_rows = 32 * block_rows;
@@ -114,4 +114,4 @@ void jaccard_topk(Context& context, Codes queries, const Base& base, Matrix<floa
   });
 }
 
-}  // namespace bitfold
+}  // namespace bitfold::hamming

@@ -4,7 +4,7 @@
 #include "core/simd.h"
 #include "hamming/sink.h"
 
-namespace bitfold {
+namespace bitfold::hamming {
 
 // Codes that lie together in memory, and their place in a longer scan.
 struct Run {
@@ -34,4 +34,4 @@ struct TileKernels {
 };
 BITFOLD_DISPATCH(TileKernels, tile_kernels)
 
-}  // namespace bitfold
+}  // namespace bitfold::hamming

@@ -4,7 +4,9 @@
 #include "hamming/kernels.h"
 #include "simd/bits.h"
 
-namespace bitfold::BITFOLD_LEVEL {
+namespace bitfold::hamming::BITFOLD_LEVEL {
+
+using namespace bitfold::BITFOLD_LEVEL;
 
 // `distances` belong to the run's rows from `row` on. Those past its end are ignored.
 BITFOLD_INLINE void report(const Run& run, int64_t row, const int32_t* distances, Sink& sink) {
@@ -20,4 +22,4 @@ BITFOLD_INLINE void report(const Run& run, int64_t row, const int32_t* distances
   if (hits) sink.take(first, hits, distances);
 }
 
-}  // namespace bitfold::BITFOLD_LEVEL
+}  // namespace bitfold::hamming::BITFOLD_LEVEL

@@ -4,7 +4,7 @@
 
 #include "hamming/report.h"
 
-namespace bitfold::BITFOLD_LEVEL {
+namespace bitfold::hamming::BITFOLD_LEVEL {
 namespace {
 
 constexpr int group_rows = lanes<int32_t>;
@@ -221,4 +221,4 @@ DistanceFunction distance_function(int64_t n_bytes) { return routines_for(n_byte
 
 const RowKernels row_kernels = {scan, distance_function};
 
-}  // namespace bitfold::BITFOLD_LEVEL
+}  // namespace bitfold::hamming::BITFOLD_LEVEL

@@ -5,7 +5,7 @@
 
 #include "core/aligned.h"
 
-namespace bitfold {
+namespace bitfold::hamming {
 namespace {
 
 // Half of the smallest common L1 cache, which leaves room for the queries and the sinks.
@@ -143,4 +143,4 @@ void ScanPlan::run(Context& context, const std::function<void(const Part&)>& sca
   });
 }
 
-}  // namespace bitfold
+}  // namespace bitfold::hamming

@@ -7,7 +7,7 @@
 #include "core/parallel.h"
 #include "hamming/kernels.h"
 
-namespace bitfold {
+namespace bitfold::hamming {
 
 // The codes that a scan visits. Sinks see positions in it, which `row_at` turns into rows.
 struct Base {
@@ -60,4 +60,4 @@ class ScanPlan {
   int n_workers_, n_shards_;
 };
 
-}  // namespace bitfold
+}  // namespace bitfold::hamming

@@ -5,7 +5,7 @@
 
 #include "hamming/search.h"
 
-namespace bitfold {
+namespace bitfold::hamming {
 namespace {
 
 // A position above a 16-bit distance.
@@ -142,8 +142,8 @@ Histogram histogram_of(const HitList* shards, int n_shards, int64_t max_distance
 
 }  // namespace
 
-void hamming_topk(Context& context, Codes queries, const Base& base, Matrix<int32_t> distances,
-                  Matrix<int64_t> rows) {
+void topk(Context& context, Codes queries, const Base& base, Matrix<int32_t> distances,
+          Matrix<int64_t> rows) {
   const int64_t k = rows.cols, n_bits = 8 * queries.cols;
   if (k == 0) return;
   const ScanPlan plan(context, queries.rows, base, k);
@@ -176,13 +176,13 @@ void hamming_topk(Context& context, Codes queries, const Base& base, Matrix<int3
                });
 }
 
-RadiusHits hamming_radius(Context& context, Codes queries, const Base& base, int64_t max_distance,
-                          int64_t max_hits) {
+RadiusHits radius(Context& context, Codes queries, const Base& base, int64_t max_distance,
+                  int64_t max_hits) {
   max_distance = std::min(max_distance, 8 * queries.cols);
   const ScanPlan plan(context, queries.rows, base);
   const int n_shards = plan.n_shards();
   std::vector<HitList> lists(queries.rows * n_shards);
-  HitBudget budget(max_hits);
+  HitBudget budget(max_hits, "max_distance");
   plan.run(context, [&](const ScanPlan::Part& part) {
     std::vector<WithinSink> sinks;
     sinks.reserve(part.n_queries);
@@ -216,4 +216,4 @@ RadiusHits hamming_radius(Context& context, Codes queries, const Base& base, int
   return result;
 }
 
-}  // namespace bitfold
+}  // namespace bitfold::hamming

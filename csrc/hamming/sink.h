@@ -3,7 +3,7 @@
 
 #include "core/views.h"
 
-namespace bitfold {
+namespace bitfold::hamming {
 
 // One packed code a row.
 using Codes = Matrix<const uint8_t>;
@@ -35,4 +35,4 @@ BITFOLD_INLINE void for_each_bit(uint64_t bits, Visit&& visit) {
   for (; bits; bits &= bits - 1) visit(__builtin_ctzll(bits));
 }
 
-}  // namespace bitfold
+}  // namespace bitfold::hamming

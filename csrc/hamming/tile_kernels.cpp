@@ -2,7 +2,7 @@
 // span_vectors planes for each byte of the code. A lane of a plane is one code.
 #include "hamming/report.h"
 
-namespace bitfold::BITFOLD_LEVEL {
+namespace bitfold::hamming::BITFOLD_LEVEL {
 namespace {
 
 constexpr int span_rows = span_vectors * vector_bytes;
@@ -203,4 +203,4 @@ void scan(Codes queries, const Run& run, const void* tile, Sink* const* sinks) {
 
 const TileKernels tile_kernels = {span_rows, sizeof(Plane) / vector_bytes, transpose, scan};
 
-}  // namespace bitfold::BITFOLD_LEVEL
+}  // namespace bitfold::hamming::BITFOLD_LEVEL

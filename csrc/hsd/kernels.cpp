@@ -3,8 +3,10 @@
 
 #include "simd/tile.h"
 
-namespace bitfold::BITFOLD_LEVEL {
+namespace bitfold::hsd::BITFOLD_LEVEL {
 namespace {
+
+using namespace bitfold::BITFOLD_LEVEL;
 
 constexpr int tile_rows = 6, tile_vectors = 2;
 constexpr int panel_cols = tile_vectors * lanes<double>;
@@ -80,6 +82,6 @@ void scale(Matrix<const double> matrix, double factor, Matrix<double> out) {
 
 }  // namespace
 
-const HsdKernels hsd_kernels = {panel_cols, pack, add_product, inner_product, scale};
+const Kernels kernels = {panel_cols, pack, add_product, inner_product, scale};
 
-}  // namespace bitfold::BITFOLD_LEVEL
+}  // namespace bitfold::hsd::BITFOLD_LEVEL

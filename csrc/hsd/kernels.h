@@ -4,7 +4,7 @@
 #include "core/simd.h"
 #include "core/views.h"
 
-namespace bitfold {
+namespace bitfold::hsd {
 
 // A matrix with any steps, so that a transpose needs no copy.
 struct Strided {
@@ -13,7 +13,7 @@ struct Strided {
   int64_t row_step, col_step;
 };
 
-struct HsdKernels {
+struct Kernels {
   int panel_cols;
 
   // Stores a matrix as panels: each holds panel_cols columns, row by row, filled up with zeros.
@@ -25,6 +25,6 @@ struct HsdKernels {
   double (*inner_product)(Matrix<const double> a, Matrix<const double> b);
   void (*scale)(Matrix<const double> matrix, double factor, Matrix<double> out);
 };
-BITFOLD_DISPATCH(HsdKernels, hsd_kernels)
+BITFOLD_DISPATCH(Kernels, kernels)
 
-}  // namespace bitfold
+}  // namespace bitfold::hsd

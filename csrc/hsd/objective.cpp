@@ -8,7 +8,7 @@
 #include "core/blas.h"
 #include "hsd/kernels.h"
 
-namespace bitfold {
+namespace bitfold::hsd {
 namespace {
 
 using blas::Op;
@@ -20,11 +20,11 @@ class Factor {
       : matrix_(matrix),
         by_blas_(by_blas),
         panels_(by_blas ? 0 : matrix.rows * padded(matrix.cols)) {
-    if (!by_blas) hsd_kernels().pack(matrix, panels_.data());
+    if (!by_blas) kernels().pack(matrix, panels_.data());
   }
 
   // An output's rows need this much room.
-  static int64_t padded(int64_t cols) { return round_up(cols, hsd_kernels().panel_cols); }
+  static int64_t padded(int64_t cols) { return round_up(cols, kernels().panel_cols); }
 
   // out += op(left) * this, in the columns from `first` on, where a panel starts.
   void add_product(Matrix<const double> left, Op op, Matrix<double> out, int64_t first = 0) const {
@@ -35,7 +35,7 @@ class Factor {
     }
     const Strided strided = op == Op::plain ? Strided{left.data, out.rows, depth, left.stride, 1}
                                             : Strided{left.data, out.rows, depth, 1, left.stride};
-    hsd_kernels().add_product(strided, panels_.data() + first * depth, out);
+    kernels().add_product(strided, panels_.data() + first * depth, out);
   }
 
  private:
@@ -46,9 +46,9 @@ class Factor {
 
 }  // namespace
 
-double hsd_objective(Context& context, Matrix<const double> L, Matrix<const double> H, double beta,
-                     Matrix<double> gradient, bool by_blas) {
-  const HsdKernels& kernels = hsd_kernels();
+double objective(Context& context, Matrix<const double> L, Matrix<const double> H, double beta,
+                 Matrix<double> gradient, bool by_blas) {
+  const Kernels& kernels = hsd::kernels();
   const int64_t d = H.rows, c = H.cols, padded = Factor::padded(c);
   // Our kernel needs a task's rows of L to stay in the L2 cache. BLAS repacks H for each task.
   const int64_t task_rows = by_blas ? 1024 : 48, gram_rows = by_blas ? 128 : 48;
@@ -85,4 +85,4 @@ double hsd_objective(Context& context, Matrix<const double> L, Matrix<const doub
   return std::accumulate(traces.begin(), traces.end(), penalty);
 }
 
-}  // namespace bitfold
+}  // namespace bitfold::hsd

@@ -8,6 +8,8 @@
 #include "index/shortlist.h"
 
 namespace bitfold {
+
+using hamming::Sink, hamming::row_kernels;
 namespace {
 
 // A query visits cells, nearest first, until the leading sixth of its list all came from the first
@@ -27,7 +29,7 @@ class CellOrder final : public Sink {
         order_(centres.rows),
         next_(8 * centres.cols + 2) {}
 
-  const std::vector<int32_t>& for_query(const RowKernels& kernels, const uint8_t* query) {
+  const std::vector<int32_t>& for_query(const hamming::RowKernels& kernels, const uint8_t* query) {
     kernels.scan(query, {centres_, 0, nullptr}, *this);
     std::fill(next_.begin(), next_.end(), 0);
     for (int32_t cell = 0; cell < centres_.rows; ++cell) ++next_[distances_[cell] + 1];
@@ -111,7 +113,7 @@ class CellSearch final : public Sink {
     for (int line = 0; line < 8; ++line) __builtin_prefetch(cells_.codes.row(begin) + 64 * line);
   }
 
-  const RowKernels& kernels_ = row_kernels();
+  const hamming::RowKernels& kernels_ = row_kernels();
   const Cells& cells_;
   Codes all_;
   const uint64_t* mask_;

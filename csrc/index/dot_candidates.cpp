@@ -8,6 +8,8 @@
 #include "index/estimate.h"
 
 namespace bitfold {
+
+using hamming::block_rows, hamming::Sink, hamming::for_each_bit, hamming::scan_into;
 namespace {
 
 struct Scored {

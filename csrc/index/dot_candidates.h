@@ -8,6 +8,8 @@
 
 namespace bitfold {
 
+using hamming::Codes, hamming::Base;
+
 // Every row's size, in the form that a scan reads.
 struct Sizes {
   explicit Sizes(const KeptRows& sizes);
@@ -17,7 +19,7 @@ struct Sizes {
   bool alike;  // whether the weights are so even that the nearest codes are the best candidates
 };
 
-// As hamming_topk, but by `closeness`. Equal `scores` mean a tie.
+// As hamming::topk, but by `closeness`. Equal `scores` mean a tie.
 void dot_candidates(Context& context, Codes queries, const double* query_radii, const Base& base,
                     int n_bits, const Sizes& sizes, Matrix<int32_t> scores, Matrix<int64_t> rows);
 

@@ -8,6 +8,8 @@
 
 namespace bitfold {
 
+using hamming::Codes;
+
 // Ordered by distance, then by left, then by right. left < right.
 struct NearPairs {
   std::vector<int64_t> left, right;

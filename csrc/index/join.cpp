@@ -7,6 +7,8 @@
 #include "index/table.h"
 
 namespace bitfold {
+
+using hamming::block_rows, hamming::Sink, hamming::for_each_bit, hamming::Base, hamming::scan_into;
 namespace {
 
 using Take = std::function<void(const std::vector<Pair>&)>;

@@ -9,6 +9,8 @@
 
 namespace bitfold {
 
+using hamming::Codes;
+
 struct Pair {
   uint32_t left, right;
   int32_t distance;

@@ -3,6 +3,8 @@
 #include "simd/bits.h"
 
 namespace bitfold::BITFOLD_LEVEL {
+
+using hamming::for_each_bit;
 namespace {
 
 BITFOLD_INLINE int count_bits(uint64_t word) { return __builtin_popcountll(word); }

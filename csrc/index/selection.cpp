@@ -5,6 +5,8 @@
 #include "hamming/sink.h"
 
 namespace bitfold {
+
+using hamming::for_each_bit;
 namespace {
 
 // Sorting a row costs as much as clearing and reading this many bits of a mask.

@@ -9,6 +9,8 @@
 
 namespace bitfold {
 
+using hamming::block_rows, hamming::for_each_bit;
+
 // Of equal distances, the first to come wins. It never forgets a hit, so its owner keeps the hits
 // few: by visiting near codes first, or by tightening the bound.
 class Shortlist {

@@ -8,6 +8,8 @@
 #include "index/split.h"
 
 namespace bitfold {
+
+using hamming::Sink, hamming::scan_into;
 namespace {
 
 constexpr int64_t batch = 64;
@@ -46,7 +48,7 @@ void speculative_topk(Context& context, Codes queries, const Base& base, Matrix<
   const int64_t k = rows.cols;
   // Past some 1,000 rows for each hit, selecting is a small part of the work.
   if (base.size() < 8 * k || base.size() > 1024 * k || k > 4096) {
-    return hamming_topk(context, queries, base, distances, rows);
+    return hamming::topk(context, queries, base, distances, rows);
   }
   const double work = queries.rows * cost::of_scan(base.size(), 8 * queries.cols, batch);
   std::atomic<bool> guesses_hold{true};
@@ -74,8 +76,8 @@ void speculative_topk(Context& context, Codes queries, const Base& base, Matrix<
                     for (size_t i = 0, n; i < failed.size(); i += n) {
                       for (n = 1; i + n < failed.size() && failed[i + n] == failed[i + n - 1] + 1;)
                         ++n;
-                      hamming_topk(alone, queries.slice(failed[i], n), base,
-                                   distances.slice(failed[i], n), rows.slice(failed[i], n));
+                      hamming::topk(alone, queries.slice(failed[i], n), base,
+                                    distances.slice(failed[i], n), rows.slice(failed[i], n));
                     }
                   });
 }

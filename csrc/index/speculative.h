@@ -5,7 +5,9 @@
 
 namespace bitfold {
 
-// Gives exactly what hamming_topk does. After a share s of the base, about s k of the nearest k
+using hamming::Codes, hamming::Base;
+
+// Gives exactly what hamming::topk does. After a share s of the base, about s k of the nearest k
 // have been seen, so it keeps little more than those. Where the order of the base defeats that
 // guess, the query is searched again.
 void speculative_topk(Context& context, Codes queries, const Base& base, Matrix<int32_t> distances,

@@ -8,6 +8,8 @@
 #include "hamming/scan.h"
 
 namespace bitfold {
+
+using hamming::DistanceFunction, hamming::distance_function;
 namespace {
 
 constexpr int64_t min_table_rows = 1024;

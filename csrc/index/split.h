@@ -7,6 +7,8 @@
 
 namespace bitfold {
 
+using hamming::Codes;
+
 // A substring longer than its key, and a code longer than a word, are folded by XOR. Folding never
 // adds to a distance, so it loses no hit.
 struct Split {

@@ -178,7 +178,8 @@ RadiusHits Tables::radius(Context& context, Codes queries, const Base& base, int
   const auto [later, later_shift] = rows_from(base, n_covered);
   const double scan_cost = cost::of_scan(base.size() - later.size(), split_.n_bits, queries.rows);
   const double usual_cost = cost::of_lookup(split_, n_rows_, max_distance);
-  if (usual_cost > scan_cost) return hamming_radius(context, queries, base, max_distance, max_hits);
+  if (usual_cost > scan_cost)
+    return hamming::radius(context, queries, base, max_distance, max_hits);
 
   std::vector<Prober::Target> targets;
   int64_t n_probes = 0;
@@ -191,12 +192,12 @@ RadiusHits Tables::radius(Context& context, Codes queries, const Base& base, int
   }
 
   RadiusHits recent;
-  if (later.size()) recent = hamming_radius(context, queries, later, max_distance, max_hits);
+  if (later.size()) recent = hamming::radius(context, queries, later, max_distance, max_hits);
 
   // The hits of each run of queries, end to end. A query that is left to the scan counts -1.
   std::vector<std::vector<uint64_t>> runs(divide_up(queries.rows, grain));
   std::vector<int64_t> counts(queries.rows);
-  HitBudget budget(max_hits);
+  HitBudget budget(max_hits, "max_distance");
   const int n_workers = context.workers_for(usual_cost * queries.rows);
   const auto look_up = [&, shift = later_shift](int64_t begin, int64_t end, int) {
     Prober prober(targets, n_probes);
@@ -230,7 +231,7 @@ RadiusHits Tables::radius(Context& context, Codes queries, const Base& base, int
   RadiusHits scanned;
   if (n_crowded) {
     const Codes asked{crowded.data(), n_crowded, queries.cols, queries.cols};
-    scanned = hamming_radius(context, asked, base, max_distance, max_hits);
+    scanned = hamming::radius(context, asked, base, max_distance, max_hits);
     if (n_crowded == queries.rows) return scanned;
     budget.spend(scanned.rows.size());
   }

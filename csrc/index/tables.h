@@ -8,6 +8,8 @@
 
 namespace bitfold {
 
+using hamming::Base, hamming::RadiusHits;
+
 // Never changed once built, so any number of threads may search.
 class Tables {
  public:
@@ -15,7 +17,7 @@ class Tables {
 
   int64_t n_bytes() const;
 
-  // As hamming_radius. The base's codes begin with those of the tables, or are the first of them.
+  // As hamming::radius. The base's codes begin with those of the tables, or are the first of them.
   // Later codes are scanned, and so are all of them for a query that meets too many entries.
   RadiusHits radius(Context& context, Codes queries, const Base& base, int max_distance,
                     int64_t max_hits) const;

@@ -6,6 +6,8 @@
 
 namespace bitfold {
 
+using hamming::Codes;
+
 // Each word of a code has this many words of weights, one for each binary digit of them.
 constexpr int n_planes = 3;
 

@@ -44,7 +44,7 @@ void tally(Context& context, Matrix<const uint8_t> queries, Matrix<const uint8_t
     scratch[worker].resize(kQueriesPerTask * codes.rows);
     const Matrix<int32_t> distances{scratch[worker].data(), end - begin, codes.rows, codes.rows};
     Context this_thread(1);
-    hamming_pairwise(this_thread, queries.slice(begin, end - begin), codes, distances);
+    hamming::pairwise(this_thread, queries.slice(begin, end - begin), codes, distances);
     Histogram histogram(n_distances + 1);
     for (int64_t query = begin; query < end; ++query) {
       int32_t* distance = distances.row(query - begin);

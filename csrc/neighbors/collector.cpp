@@ -138,13 +138,13 @@ void Within<T>::take(Offer<T>* offers, int64_t count) {
     }
     offer->distance = radius_;
   }
-  if (room_.fetch_sub(taken, std::memory_order_relaxed) < taken) throw TooManyHits();
+  budget_.spend(taken);
 }
 
 template <typename T>
 bool Within<T>::keep_if_below(int64_t query, double bound) {
   if (radius_ < bound) return true;
-  room_ += length(lists_[query].hits);
+  budget_.refund(length(lists_[query].hits));
   lists_[query].hits.clear();
   return false;
 }

@@ -123,7 +123,7 @@ template <typename T>
 class Within final : public Collector<T> {
  public:
   Within(int64_t n_queries, T radius, bool self, int64_t max_hits)
-      : radius_(radius), self_(self), room_(max_hits), lists_(n_queries) {}
+      : radius_(radius), self_(self), budget_(max_hits, "radius"), lists_(n_queries) {}
 
   void take(Offer<T>* offers, int64_t count) override;
   T initial_reach() const override { return radius_; }
@@ -140,7 +140,7 @@ class Within final : public Collector<T> {
 
   T radius_;
   bool self_;
-  std::atomic<int64_t> room_;
+  HitBudget budget_;
   std::vector<List> lists_;
 };
 

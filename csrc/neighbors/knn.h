@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "core/hit_budget.h"
 #include "core/parallel.h"
 #include "core/views.h"
 
@@ -31,10 +32,6 @@ struct Ragged {
   std::vector<int64_t> offsets;
   std::vector<T> distances;
   std::vector<int64_t> rows;
-};
-
-struct TooManyHits : std::length_error {
-  TooManyHits() : std::length_error("too many rows lie within the radius") {}
 };
 
 // Every row at most `radius` from each query. Throws TooManyHits past `max_hits` in all.

@@ -6,7 +6,7 @@
 
 #include "paths/heap.h"
 
-namespace bitfold {
+namespace bitfold::paths {
 namespace {
 
 // Recognises a symmetric graph whose rows are sorted: going down the rows then meets the mirror
@@ -147,4 +147,4 @@ template std::vector<int32_t> local_numbering(Context&, Csr<double>);
 template Graph<float> renumber(Context&, Csr<float>, const std::vector<int32_t>&);
 template Graph<double> renumber(Context&, Csr<double>, const std::vector<int32_t>&);
 
-}  // namespace bitfold
+}  // namespace bitfold::paths

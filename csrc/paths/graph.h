@@ -6,7 +6,7 @@
 #include "core/parallel.h"
 #include "core/views.h"
 
-namespace bitfold {
+namespace bitfold::paths {
 
 // A graph that owns its arrays.
 template <typename T>
@@ -38,4 +38,4 @@ inline void pace(Context& context, int64_t step) {
   if ((step & 0x3FFF) == 0x3FFF) context.checkpoint();
 }
 
-}  // namespace bitfold
+}  // namespace bitfold::paths

@@ -8,7 +8,7 @@
 
 #include "core/views.h"
 
-namespace bitfold {
+namespace bitfold::paths {
 
 // Floats that are not negative sort like their bits. So an entry is one integer, and a sift
 // compares without branches, whose outcomes no CPU could predict. A node has four children.
@@ -65,4 +65,4 @@ class Heap {
   size_t size_ = 0;
 };
 
-}  // namespace bitfold
+}  // namespace bitfold::paths

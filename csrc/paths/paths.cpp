@@ -10,7 +10,7 @@
 #include "paths/heap.h"
 #include "paths/sweep.h"
 
-namespace bitfold {
+namespace bitfold::paths {
 namespace {
 
 template <typename T>
@@ -200,4 +200,4 @@ template void nearest_source(Context&, Csr<float>, bool, const int64_t*, int64_t
 template void nearest_source(Context&, Csr<double>, bool, const int64_t*, int64_t, double*,
                              int64_t*);
 
-}  // namespace bitfold
+}  // namespace bitfold::paths

@@ -5,7 +5,7 @@
 #include "core/parallel.h"
 #include "core/views.h"
 
-namespace bitfold {
+namespace bitfold::paths {
 
 // Row i of `distances` gets the distances from sources[i] to every node.
 template <typename T>
@@ -17,4 +17,4 @@ template <typename T>
 void nearest_source(Context& context, Csr<T> graph, bool directed, const int64_t* sources,
                     int64_t n_sources, T* distances, int64_t* nearest);
 
-}  // namespace bitfold
+}  // namespace bitfold::paths

@@ -2,8 +2,10 @@
 
 #include "simd/bits.h"
 
-namespace bitfold::BITFOLD_LEVEL {
+namespace bitfold::paths::BITFOLD_LEVEL {
 namespace {
+
+using namespace bitfold::BITFOLD_LEVEL;
 
 constexpr int n_vectors = sweep_bytes / vector_bytes;
 
@@ -42,4 +44,4 @@ int64_t sweep(Csr<T> graph, int64_t begin, int64_t end, T* distances, uint8_t* f
 
 const SweepKernels sweep_kernels = {sweep<float>, sweep<double>};
 
-}  // namespace bitfold::BITFOLD_LEVEL
+}  // namespace bitfold::paths::BITFOLD_LEVEL

@@ -4,7 +4,7 @@
 #include "core/simd.h"
 #include "core/views.h"
 
-namespace bitfold {
+namespace bitfold::paths {
 
 // Each node has this many bytes of distances, one for each source.
 constexpr int sweep_bytes = 128;
@@ -21,4 +21,4 @@ struct SweepKernels {
 };
 BITFOLD_DISPATCH(SweepKernels, sweep_kernels)
 
-}  // namespace bitfold
+}  // namespace bitfold::paths

@@ -9,6 +9,8 @@
 
 namespace bitfold::python {
 
+using hamming::Base, hamming::Codes, hamming::RadiusHits;
+
 // Any strides, so that a slice of a large array is searched where it lies.
 using CodeArray = py::array_t<uint8_t, 0>;
 using Rows = std::optional<Array<int64_t>>;

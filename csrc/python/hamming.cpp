@@ -26,7 +26,7 @@ py::tuple radius(CodeArray queries, CodeArray codes, int64_t max_distance, const
   const Base base = make_base(codes, rows, mask, kept);
   const Codes asked = view_codes(queries);
   RadiusHits hits = run(n_threads, [&](Context& context) {
-    return hamming_radius(context, asked, base, max_distance, max_hits);
+    return hamming::radius(context, asked, base, max_distance, max_hits);
   });
   return to_arrays(std::move(hits));
 }
@@ -35,7 +35,7 @@ Array<int32_t> pairwise(CodeArray a, CodeArray b, int n_threads) {
   const Codes left = view_codes(a), right = view_codes(b);
   Array<int32_t> distances({left.rows, right.rows});
   const auto output = mutable_view(distances);
-  run(n_threads, [&](Context& context) { hamming_pairwise(context, left, right, output); });
+  run(n_threads, [&](Context& context) { hamming::pairwise(context, left, right, output); });
   return distances;
 }
 
@@ -46,15 +46,15 @@ Array<int32_t> distances_to(CodeArray queries, CodeArray codes, const Array<int6
   Array<int32_t> distances({wanted.rows, wanted.cols});
   const auto output = mutable_view(distances);
   run(n_threads,
-      [&](Context& context) { hamming_distances_to(context, asked, all, wanted, output); });
+      [&](Context& context) { hamming::distances_to(context, asked, all, wanted, output); });
   return distances;
 }
 
 }  // namespace
 
 void bind_hamming(py::module_ module) {
-  module.def("topk", topk<int32_t, hamming_topk>);
-  module.def("jaccard_topk", topk<float, jaccard_topk>);
+  module.def("topk", topk<int32_t, hamming::topk>);
+  module.def("jaccard_topk", topk<float, hamming::jaccard_topk>);
   module.def("radius", radius);
   module.def("pairwise", pairwise);
   module.def("distances_to", distances_to);

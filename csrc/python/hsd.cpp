@@ -9,7 +9,7 @@ py::tuple objective(const Array<double>& L, const Array<double>& H, double beta,
   Array<double> gradient({H.shape(0), H.shape(1)});
   const auto output = mutable_view(gradient);
   const double value = run(n_threads, [&](Context& context) {
-    return hsd_objective(context, view(L), view(H), beta, output, by_blas);
+    return hsd::objective(context, view(L), view(H), beta, output, by_blas);
   });
   return py::make_tuple(value, gradient);
 }

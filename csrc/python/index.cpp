@@ -71,7 +71,7 @@ void clear_bits(Array<uint64_t> live, const Array<int64_t>& rows) {
                 [&](int64_t row) { words[row / 64] &= ~(uint64_t{1} << row % 64); });
 }
 
-py::tuple select(const Array<int64_t>& chosen, int64_t n_rows) {
+py::tuple select_chosen(const Array<int64_t>& chosen, int64_t n_rows) {
   auto [rows, mask, size] =
       run(1, [&](Context&) { return select_rows(chosen.data(), chosen.size(), n_rows); });
   if (mask.empty()) return py::make_tuple(to_array(std::move(rows)), py::none(), size);
@@ -222,7 +222,7 @@ void bind_index(py::module_ module) {
   module.def("counted_rows", counted_rows);
   module.def("hide_removed", hide_removed);
   module.def("clear_bits", clear_bits);
-  module.def("select", select);
+  module.def("select", select_chosen);
   py::class_<IdTable>(module, "IdTable")
       .def(py::init<>())
       .def("find", find_ids)

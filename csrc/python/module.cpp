@@ -1,6 +1,7 @@
 // The extension module `bitfold._core`, with one submodule for each folder of kernels.
 #include "bitfold/bitfold.h"
 #include "core/blas.h"
+#include "core/hit_budget.h"
 #include "core/simd.h"
 #include "python/bridge.h"
 
@@ -43,6 +44,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("progress_hook") = progress_hook;
   module.attr("version") = BITFOLD_VERSION;
   module.attr("c_api") = py::capsule(bitfold_get_api(), "bitfold._core.c_api");
+  py::register_exception<TooManyHits>(module, "TooManyHits", PyExc_ValueError);
   module.def("available_threads", available_threads);
   module.def("install_blas", [](const py::capsule& dgemm) {
     blas::install(reinterpret_cast<blas::Dgemm>(dgemm.get_pointer()));

@@ -61,7 +61,6 @@ void bind(py::module_& module) {
 void bind_neighbors(py::module_ module) {
   bind<float>(module);
   bind<double>(module);
-  py::register_exception<neighbors::TooManyHits>(module, "TooManyHits");
 }
 
 }  // namespace bitfold::python

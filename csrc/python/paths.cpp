@@ -12,8 +12,9 @@ Array<T> shortest(const Array<int64_t>& offsets, const Array<int32_t>& columns,
   const Csr<T> graph = view(offsets, columns, lengths, offsets.size() - 1);
   Array<T> distances({static_cast<int64_t>(sources.size()), graph.rows});
   const auto output = mutable_view(distances);
-  run(n_threads,
-      [&](Context& context) { shortest_paths(context, graph, directed, sources.data(), output); });
+  run(n_threads, [&](Context& context) {
+    paths::shortest_paths(context, graph, directed, sources.data(), output);
+  });
   return distances;
 }
 
@@ -24,8 +25,8 @@ py::tuple nearest(const Array<int64_t>& offsets, const Array<int32_t>& columns,
   Array<T> distances(graph.rows);
   Array<int64_t> source(graph.rows);
   run(1, [&](Context& context) {
-    nearest_source(context, graph, directed, sources.data(), sources.size(),
-                   distances.mutable_data(), source.mutable_data());
+    paths::nearest_source(context, graph, directed, sources.data(), sources.size(),
+                          distances.mutable_data(), source.mutable_data());
   });
   return py::make_tuple(distances, source);
 }

@@ -7,8 +7,6 @@ _Rows: TypeAlias = NDArray[np.int64]
 # Dense rows, or the offsets, columns, values and width of sparse ones.
 _Data: TypeAlias = NDArray[Any] | tuple[_Rows, NDArray[np.int32], NDArray[Any], int]
 
-class TooManyHits(Exception): ...
-
 # With a seed, the search may be approximate.
 def knn(
     base: _Data, queries: _Data | None, k: int, seed: int | None, n_threads: int, /

@@ -157,7 +157,7 @@ def radius_neighbors(
             # One query near every row proves nothing about the others.
             _within(operands.sample(trial), radius, share + 2 * n_rows, threads)
         return _within(operands, radius, max_hits, threads)
-    except _core.neighbors.TooManyHits:
+    except _core.TooManyHits:
         raise ValueError(
             f"radius={radius:g} gives more than max_hits={max_hits:,} neighbours in all; "
             "lower the radius, or raise max_hits"
