@@ -46,10 +46,20 @@ def row_norms(rows: Floats) -> NDArray[np.float64]:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
 
 
-def unit_rows(rows: Floats) -> Floats:
-    """The rows at unit length. A row of zeros stays as it is."""
-    norms = np.maximum(row_norms(rows), 1e-30)
-    return rows * (1 / norms).astype(np.float32)[:, None]
+def unit_rows(rows: Features) -> Features:
+    """Float rows, dense or CSR, at unit length. A row of zeros stays as it is."""
+    if isinstance(rows, np.ndarray):
+        return rows * _inverses(row_norms(rows), rows.dtype)[:, None]
+    rows = rows.copy()
+    counts = np.diff(rows.indptr)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    norms = np.sqrt(np.bincount(owners, np.square(rows.data, dtype=np.float64), len(counts)))
+    rows.data *= _inverses(norms, rows.dtype)[owners]
+    return rows
+
+
+def _inverses(norms: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    return (1 / np.maximum(norms, np.finfo(dtype).tiny)).astype(dtype)
 
 
 def lift(scores: Floats, height: float) -> Floats:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from bitfold.hashers.baselines.imh import IMH as IMH
     from bitfold.hashers.baselines.pcah import PCAH as PCAH
     from bitfold.hashers.baselines.sh import SH as SH
+    from bitfold.hashers.blend import blend_rows as blend_rows
+    from bitfold.hashers.blend import blend_training_rows as blend_training_rows
     from bitfold.hashers.hsd.estimator import HSD as HSD
     from bitfold.hashers.itq import ITQ as ITQ
     from bitfold.hashers.lsh import LSH as LSH
@@ -34,6 +36,8 @@ _HOMES = {
     "PCAH": "baselines.pcah",
     "PropagationHash": "propagation.estimator",
     "SH": "baselines.sh",
+    "blend_rows": "blend",
+    "blend_training_rows": "blend",
     "pack_signs": "base",
 }
 __all__ = [*_HOMES]

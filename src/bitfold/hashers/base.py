@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bitfold._common.arrays import Floats, chunks
+from bitfold._common.arrays import Floats, chunks, unit_rows
 from bitfold._common.checks import (
     MAX_CODE_BYTES,
     Codes,
@@ -224,6 +224,17 @@ class Hasher(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         ``csr_array`` in canonical format. The names of columns are not looked at.
         """
         return self._encode_chunks(X, packed, lambda rows, _: self._project_and_verify(rows))
+
+    def kind_of(self, projections: Floats) -> Floats:
+        """What was learned of rows with these projections, as unit rows, for ``rerank="blend"``.
+
+        It leaves out whatever in the projections only repeats the features.
+        """
+        return unit_rows(projections)
+
+    def count_links(self, projections: Floats) -> NDArray[Any]:
+        """How many links the rows with these projections had, or 0 if the hasher takes none."""
+        return np.zeros(len(projections))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_bits_")

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import svd_flip
 
 from bitfold._common.arrays import unit_rows
@@ -63,7 +62,7 @@ class IMH(Hasher):
         check_choice(self.embedding, "embedding", "le", "tsne")
         n_nearest = check_integer(self.n_nearest, "n_nearest", 1)
         n_anchors = check_integer(self.n_anchors, "n_anchors", 2)
-        X = _unit_length(X)
+        X = unit_rows(X)
         centres = fit_centres(X, n_anchors, self.n_bits, rng, self.n_threads)
         check_length(self, X, centres.shape[0] - 1, "one fewer than its anchors")
         self.anchors_, K, Z = join(X, centres, n_nearest, self.n_threads)
@@ -75,7 +74,7 @@ class IMH(Hasher):
             self.embedding_ = eigenmaps[:, : self.n_bits].copy()
 
     def project_rows(self, rows: Features) -> NDArray[Any]:
-        return self.anchors_.weights(_unit_length(rows), self.n_threads) @ self.embedding_
+        return self.anchors_.weights(unit_rows(rows), self.n_threads) @ self.embedding_
 
     def _eigenmaps(self, centres: Features, K: Sparse, Z: Sparse) -> NDArray[Any]:
         """Smooth over the anchors' own graph, and over the edges from rows to anchors."""
@@ -89,7 +88,3 @@ class IMH(Hasher):
         perplexity = min(_PERPLEXITY, centres.shape[0] / 2)
         P = tsne.joint_probabilities(reduce(centres, self.n_threads), perplexity)
         return tsne.embed(P, self.n_bits, rng)
-
-
-def _unit_length(rows: Features) -> Features:
-    return unit_rows(rows) if isinstance(rows, np.ndarray) else normalize(rows)
