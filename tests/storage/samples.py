@@ -1,81 +1,161 @@
-"""A small object of each kind that can be saved.
-
-`python -m tests.storage.samples` writes those that have no file yet for the present format version
-to tests/storage/fixtures/, with their answers. Later releases must give the same answers from those
-files, so they are never written again.
-"""
+"""A small object of each kind that can be saved, made through public names alone."""
 
 import functools
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 import bitfold
-from bitfold.storage._archive import VERSION
+from tests.storage import own_hashers
 
-FIXTURES = Path(__file__).with_name("fixtures")
-HASHERS = [name for name, home in bitfold._HOMES.items() if home == "hashers" and name != "Hasher"]
+HASHERS = ["AGH", "CHMIS", "CMFH", "DiffusionHash", "HSD", "IMH", "IsoMH", "ITQ", "LSH", "PCAH"]
+HASHERS += ["PropagationHash", "SH"]
 
-# From a formula, since a generator's stream may change between releases of NumPy.
 X = np.sin(np.outer(np.arange(1, 61), np.arange(1, 11) ** 1.5)).astype(np.float32)
+SPARSE = sparse.csr_array(X * (X > 0))
+BYTES = (127 * X + 128).astype(np.uint8)
 GRAPH = sparse.eye_array(60, k=1, format="csr") + sparse.eye_array(60, k=4, format="csr")
+LABELS = X[:, :3].argmax(axis=1)
 CODES = np.packbits(X > 0, axis=1)
 NAMES = [f"ítem {i}" for i in range(60)]
+COLUMNS = [f"größe {i}" for i in range(10)]
+
+
+def _hasher(name, n_bits=6, **parameters):
+    kind = getattr(own_hashers, name, None) or getattr(bitfold, name)
+    return kind(n_bits=n_bits, random_state=0, **parameters)
 
 
 @functools.cache
 def fitted_hasher(name):
-    return getattr(bitfold, name)(n_bits=6, random_state=0).fit(X, graph=GRAPH)
+    return _hasher(name).fit(X, graph=GRAPH)
 
 
-def _hamming_index(ids=None, metric="hamming"):
+def _fitted(name, rows=X, y=None, graph=None, **parameters):
+    return lambda: _hasher(name, **parameters).fit(rows, y, graph)
+
+
+def _frame():
+    import pandas
+
+    return pandas.DataFrame(X, columns=COLUMNS)
+
+
+def _hamming_index(ids=None, metric="hamming", n_rows=60):
     index = bitfold.HammingIndex(10, metric)
-    index.add(CODES, ids)
+    index.add(CODES[:n_rows], ids)
     return index
 
 
-def _vector_index(rerank, rows=X, ids=None, method="ITQ"):
-    index = bitfold.VectorIndex(getattr(bitfold, method)(n_bits=6, random_state=0), rerank)
-    return index.fit(rows, graph=GRAPH, ids=ids)
+def _vector_index(rerank, rows=X, ids=None, method="ITQ", y=None, graph=GRAPH):
+    return bitfold.VectorIndex(_hasher(method), rerank).fit(rows, y, graph, ids)
 
 
-SAMPLES = {
+def _filled(rerank, *batches, method="ITQ"):
+    """An index of a hasher that came fitted."""
+    index = bitfold.VectorIndex(fitted_hasher(method), rerank, n_threads=1)
+    for rows in batches:
+        index.add(rows)
+    return index
+
+
+def _thinned(index):
+    index.remove(index.ids[[0, 7, 8, -1]])
+    return index
+
+
+def _transformer(rows=X, **parameters):
+    return bitfold.HashingNeighborsTransformer(2, random_state=0, **parameters).fit(rows)
+
+
+def _many(n_rows, n_features):
+    return np.random.default_rng(0).uniform(-1, 1, (n_rows, n_features)).astype(np.float32)
+
+
+def _communities():
+    """Dense links that the features say nothing of."""
+    groups = np.random.default_rng(0).integers(6, size=150)
+    return sparse.csr_array((groups[:, None] == groups).astype(np.float32))
+
+
+_PAPERS_ISOMH = {"geodesic": "plain", "n_landmarks": None, "n_components": None}
+_RERANKS = ("euclidean", "cosine", "dot", "projection")
+
+SMALL_SAMPLES = {
     **{name: functools.partial(fitted_hasher, name) for name in HASHERS},
     "hamming": _hamming_index,
     "hamming-ids": lambda: _hamming_index(np.arange(60) * -7, "jaccard"),
     "hamming-strings": lambda: _hamming_index(NAMES),
     "vector": lambda: _vector_index(None),
     "vector-dense": lambda: _vector_index("dot"),
-    "vector-sparse": lambda: _vector_index("cosine", sparse.csr_array(X * (X > 0)), NAMES),
+    "vector-sparse": lambda: _vector_index("cosine", SPARSE, NAMES),
     "vector-links": lambda: _vector_index("projection", method="PropagationHash"),
-    "transformer": lambda: bitfold.HashingNeighborsTransformer(
-        2, hasher=bitfold.LSH(6), random_state=0
-    ).fit(X),
+    "transformer": lambda: _transformer(hasher=bitfold.LSH(6)),
 }
 
+SAMPLES = {
+    **SMALL_SAMPLES,
+    **{f"{name}-labels": _fitted(name, y=LABELS) for name in HASHERS},
+    **{f"{name}-features": _fitted(name) for name in HASHERS},
+    **{f"{name}-sparse": _fitted(name, SPARSE, graph=GRAPH) for name in HASHERS},
+    **{f"{name}-unfitted": functools.partial(_hasher, name) for name in HASHERS},
+    "AGH-one-layer": _fitted("AGH", n_layers=1, n_nearest=3),
+    "CHMIS-weights": _fitted("CHMIS", graph=GRAPH, learn_weights=True),
+    "DiffusionHash-exact": _fitted("DiffusionHash", exact=True, diffusion_time=3, linear_weight=0),
+    "DiffusionHash-cells": _fitted("DiffusionHash", _many(4200, 4), n_components=1),
+    "HSD-paper": _fitted("HSD", graph=GRAPH, whiten=False),
+    "IMH-tsne": _fitted("IMH", embedding="tsne"),
+    "IsoMH-paper": _fitted("IsoMH", **_PAPERS_ISOMH),
+    "IsoMH-paper-sparse": _fitted("IsoMH", SPARSE, **_PAPERS_ISOMH),
+    "IsoMH-paper-radius": _fitted("IsoMH", X.astype(np.float64), radius=2.5, **_PAPERS_ISOMH),
+    "IsoMH-landmarks": _fitted("IsoMH", geodesic="plain", n_landmarks=12, max_samples=40),
+    "IsoMH-radius": _fitted("IsoMH", radius=2.5),
+    "IsoMH-radius-sparse": _fitted("IsoMH", SPARSE, radius=1.7),
+    "IsoMH-exact": _fitted("IsoMH", exact=True, n_neighbors=4, linear_weight=2.0),
+    "IsoMH-line": _fitted("IsoMH", X[:, :1]),
+    "IsoMH-cells": _fitted("IsoMH", _many(4200, 4), n_components=2, n_landmarks=20),
+    "ITQ-long": _fitted("ITQ", BYTES, n_bits=70),
+    "ITQ-frame": lambda: _hasher("ITQ").fit(_frame()),
+    "PropagationHash-long": _fitted("PropagationHash", graph=GRAPH, n_bits=70, link_weight=2.0),
+    "PropagationHash-multilabel": _fitted("PropagationHash", y=X[:, :4] > 0),
+    "PropagationHash-some-labels": _fitted("PropagationHash", y=np.where(X[:, 5] > 0, LABELS, -1)),
+    "PropagationHash-many-classes": _fitted("PropagationHash", y=np.arange(60) % 9, n_components=4),
+    "PropagationHash-distrust": _fitted("PropagationHash", _many(150, 10), graph=_communities()),
+    "PropagationHash-deaf": _fitted("PropagationHash", graph=GRAPH, link_weight=0, feature_weight=0),
+    "own-MedianHash": _fitted("MedianHash"),
+    "own-Wrapper": _fitted("Wrapper", inner=_hasher("IsoMH")),
+    "own-ITQ": _fitted("NotedITQ", note="kept"),
+    "own-IsoMH": _fitted("ShiftedIsoMH"),
+    "own-PropagationHash": _fitted("OwnPropagation", graph=GRAPH),
+    "own-index": lambda: _vector_index("cosine", method="NotedITQ"),
+    "hamming-empty": lambda: _hamming_index(n_rows=0),
+    "hamming-removed": lambda: _thinned(_hamming_index()),
+    **{f"vector-{r}": functools.partial(_vector_index, r, 3 * X) for r in _RERANKS},
+    **{f"vector-{r}-sparse": functools.partial(_vector_index, r, SPARSE) for r in _RERANKS},
+    **{f"vector-{r}-uint8": functools.partial(_vector_index, r, BYTES) for r in _RERANKS[:3]},
+    **{f"vector-{r}-empty": functools.partial(_filled, r) for r in (None, *_RERANKS)},
+    "vector-float64": lambda: _vector_index("euclidean", X + np.float64(1e-9), method="LSH"),
+    "vector-float64-sparse": lambda: _vector_index("cosine", SPARSE.astype(np.float64) / 3),
+    "vector-mixed": lambda: _filled("euclidean", BYTES[:5], X[5:], X[:5].astype(np.float64) / 3),
+    "vector-added": lambda: _filled("cosine", 5 * X[:30], X[30:], method="SH"),
+    "vector-unfitted": lambda: bitfold.VectorIndex(_hasher("ITQ"), "cosine", n_threads=1),
+    "vector-removed": lambda: _thinned(_vector_index("euclidean")),
+    "vector-removed-sparse": lambda: _thinned(_vector_index("dot", SPARSE, NAMES, "HSD")),
+    "vector-frame": lambda: _vector_index("cosine", _frame(), np.arange(60) * -7),
+    "vector-manifold": lambda: _vector_index("euclidean", method="DiffusionHash"),
+    "vector-own-codes": lambda: _vector_index("projection", method="CMFH"),
+    "vector-labels": lambda: _vector_index(None, method="PropagationHash", y=LABELS, graph=None),
+    "vector-links-cosine": lambda: _thinned(_vector_index("cosine", X, NAMES, "PropagationHash")),
+    "vector-cells": lambda: bitfold.VectorIndex(_hasher("HSD", 32), "euclidean").fit(
+        (127 * _many(16_400, 4) + 128).astype(np.uint8)
+    ),
+    "transformer-default": lambda: _transformer(_frame()),
+    "transformer-sparse": lambda: _transformer(SPARSE, metric="cosine", mode="connectivity"),
+    "transformer-unfitted": lambda: bitfold.HashingNeighborsTransformer(3, n_candidates=20),
+}
 
-def answers(obj):
-    """What an object says about some of the rows: an array of numbers, and one of ids as text."""
-    if isinstance(obj, bitfold.Hasher):
-        return obj.project(X[:8]), np.empty(0, str)
-    if isinstance(obj, bitfold.HashingNeighborsTransformer):
-        return obj.transform(X[:8]).toarray(), np.empty(0, str)
-    distances, ids = obj.search((CODES if isinstance(obj, bitfold.HammingIndex) else X)[:8], 3)
-    return distances, ids.astype(str)
-
-
-def main():
-    folder = FIXTURES / f"v{VERSION}"
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, make in SAMPLES.items():
-        path = folder / f"{name}.bitfold"
-        if not path.exists():
-            obj = make()
-            numbers, ids = answers(obj)
-            notes = {"numbers": str(numbers.ravel().tolist()), "ids": "\n".join(ids.ravel())}
-            bitfold.save(obj, path, metadata=notes)
-
-
-if __name__ == "__main__":
-    main()
+# The options of `bitfold build items.csv`, run beside that table of X and `links.csv` of GRAPH.
+BUILDS = {
+    "built": [],
+    "built-links": ["--graph", "links.csv", "--bits", "16", "--rerank", "cosine"],
+}

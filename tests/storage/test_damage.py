@@ -13,7 +13,8 @@ import pytest
 
 import bitfold
 from bitfold.storage import _archive
-from tests.storage.samples import SAMPLES, answers
+from tests.storage.samples import SMALL_SAMPLES as SAMPLES
+from tests.storage.samples import CODES, X
 
 FUZZ_ROUNDS = int(os.environ.get("BITFOLD_FUZZ_ROUNDS", 40))
 
@@ -119,7 +120,7 @@ def test_a_hasher_with_another_width_than_the_codes(path, name):
     arrays["hasher/map_/weights.npy"] = np.ones((10, 300), np.float32)
     forge(path, manifest, arrays)
     with pytest.raises(ValueError, match="does not fit"):
-        answers(bitfold.load(path))
+        bitfold.load(path).search(X, 3)
 
 
 def altered_array(array, rng):
@@ -150,14 +151,20 @@ def leaves(node):
             yield node, key
 
 
+def query(obj):
+    if isinstance(obj, bitfold.HammingIndex | bitfold.VectorIndex):
+        return obj.search((CODES if isinstance(obj, bitfold.HammingIndex) else X)[:8], 3)
+    return obj.transform(X[:8])
+
+
 def uses(obj):
-    yield lambda: answers(obj)
+    yield lambda: query(obj)
     if isinstance(obj, bitfold.HammingIndex | bitfold.VectorIndex):
         yield lambda: obj.neighbors(obj.ids[:5], 70)
         yield lambda: (obj.pairs(2), obj.groups(2))
         yield lambda: obj.merge(obj, replace=True)
         yield lambda: obj.remove(obj.ids[3:])
-        yield lambda: answers(copy.copy(obj))
+        yield lambda: query(copy.copy(obj))
 
 
 @pytest.mark.parametrize("name", SAMPLES)
