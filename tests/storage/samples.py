@@ -72,9 +72,10 @@ def _many(n_rows, n_features):
     return np.random.default_rng(0).uniform(-1, 1, (n_rows, n_features)).astype(np.float32)
 
 
-def _communities():
-    """Dense links that the features say nothing of."""
+def _communities(n_foretold=0):
+    """Dense links among `_many(150, 10)`, whose features foretell those of the first rows only."""
     groups = np.random.default_rng(0).integers(6, size=150)
+    groups[:n_foretold] = _many(150, 10)[:n_foretold, :6].argmax(axis=1)
     return sparse.csr_array((groups[:, None] == groups).astype(np.float32))
 
 
@@ -121,7 +122,11 @@ SAMPLES = {
     "PropagationHash-some-labels": _fitted("PropagationHash", y=np.where(X[:, 5] > 0, LABELS, -1)),
     "PropagationHash-many-classes": _fitted("PropagationHash", y=np.arange(60) % 9, n_components=4),
     "PropagationHash-distrust": _fitted("PropagationHash", _many(150, 10), graph=_communities()),
-    "PropagationHash-deaf": _fitted("PropagationHash", graph=GRAPH, link_weight=0, feature_weight=0),
+    "PropagationHash-doubt": _fitted("PropagationHash", _many(150, 10), graph=_communities(110)),
+    "PropagationHash-deaf": _fitted(
+        "PropagationHash", graph=GRAPH, link_weight=0, feature_weight=0
+    ),
+    "PropagationHash-linear": _fitted("PropagationHash", _many(300, 300), n_components=2),
     "own-MedianHash": _fitted("MedianHash"),
     "own-Wrapper": _fitted("Wrapper", inner=_hasher("IsoMH")),
     "own-ITQ": _fitted("NotedITQ", note="kept"),

@@ -13,8 +13,9 @@ import pytest
 
 import bitfold
 from bitfold.storage import _archive
-from tests.storage.samples import SMALL_SAMPLES as SAMPLES
+from tests.storage.record import FIXTURES
 from tests.storage.samples import CODES, X
+from tests.storage.samples import SMALL_SAMPLES as SAMPLES
 
 FUZZ_ROUNDS = int(os.environ.get("BITFOLD_FUZZ_ROUNDS", 40))
 
@@ -26,6 +27,10 @@ def path(tmp_path):
 
 def unpacked(obj, path):
     bitfold.save(obj, path)
+    return contents(path)
+
+
+def contents(path):
     with np.load(path) as members:
         arrays = {f"{name}.npy": members[name] for name in members if name != "manifest.json"}
         return json.loads(members["manifest.json"]), arrays
@@ -70,8 +75,8 @@ def test_a_map_checks_the_structure_and_the_rest_on_request(path):
 def test_newer_and_foreign_files(path):
     manifest, arrays = unpacked(SAMPLES["hamming"](), path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", json.dumps(manifest | {"version": 2}))
-    with pytest.raises(ValueError, match=r"version 2 .* newer bitfold"):
+        archive.writestr("manifest.json", json.dumps(manifest | {"version": 3}))
+    with pytest.raises(ValueError, match=r"version 3 .* newer bitfold"):
         bitfold.load(path)
     with open(path, "wb") as file:
         np.savez(file, **arrays)
@@ -87,16 +92,18 @@ def test_newer_and_foreign_files(path):
     [
         {"type": "estimator", "class": "os.getcwd", "parameters": {}, "learned": {}},
         {"type": "estimator", "class": "load", "parameters": {"path": "x"}, "learned": {}},
-        {"type": "estimator", "class": "LSH", "parameters": {}, "learned": {"transform": 1}},
-        {"type": "estimator", "class": "LSH", "parameters": {}, "learned": {"__class__": 1}},
+        {"type": "estimator", "class": "lsh", "parameters": {}, "learned": {"transform": 1}},
+        {"type": "estimator", "class": "lsh", "parameters": {}, "learned": {"__class__": 1}},
         {"type": "stage", "class": "cached_property", "fields": {}},
+        {"type": "stage", "class": "lsh", "fields": {}},
         {"type": "index", "class": "save", "state": {}},
         {"type": "list", "items": []},
     ],
 )
-def test_only_known_classes_are_created(path, node):
+@pytest.mark.parametrize("version", [1, 2])
+def test_only_known_classes_are_created(path, node, version):
     path.touch()
-    forge(path, {"object": node}, {})
+    forge(path, {"version": version, "object": node}, {})
     with pytest.raises(ValueError, match="cannot load"):
         bitfold.load(path)
 
@@ -117,7 +124,7 @@ def test_sparse_rows_are_checked_as_they_are_read(path, name, value):
 @pytest.mark.parametrize("name", ["vector", "vector-dense"])
 def test_a_hasher_with_another_width_than_the_codes(path, name):
     manifest, arrays = unpacked(SAMPLES[name](), path)
-    arrays["hasher/map_/weights.npy"] = np.ones((10, 300), np.float32)
+    arrays["hasher/map/weights.npy"] = np.ones((10, 300), np.float32)
     forge(path, manifest, arrays)
     with pytest.raises(ValueError, match="does not fit"):
         bitfold.load(path).search(X, 3)
@@ -168,8 +175,11 @@ def uses(obj):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_forged_files_raise_errors_at_worst(name, path):
-    original = unpacked(SAMPLES[name](), path)
+@pytest.mark.parametrize("is_old", [False, True])
+def test_forged_files_raise_errors_at_worst(name, is_old, path):
+    path.touch()
+    old = FIXTURES / "v1" / f"{name}.bitfold"
+    original = contents(old) if is_old else unpacked(SAMPLES[name](), path)
     rng, n_loaded = np.random.default_rng(0), 0
     for _ in range(FUZZ_ROUNDS):
         manifest, arrays = copy.deepcopy(original)

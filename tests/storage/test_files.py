@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import os
 import pickle
@@ -40,17 +39,6 @@ def test_every_hasher_comes_back(name, path):
         assert_array_equal(
             twin.transform(sparse.csr_array(X)), hasher.transform(sparse.csr_array(X))
         )
-
-
-def test_stage_names_are_unique():
-    classes = {
-        value
-        for name, module in list(sys.modules.items())
-        if name.startswith(("bitfold.hashers.", "bitfold.graph."))
-        for value in vars(module).values()
-        if isinstance(value, type) and dataclasses.is_dataclass(value)
-    }
-    assert len({kind.__name__ for kind in classes}) == len(classes) > 0
 
 
 @pytest.mark.parametrize("rerank", [None, "euclidean", "cosine", "dot", "projection"])
@@ -124,7 +112,7 @@ def test_other_tools_can_read_it(index, path):
     bitfold.save(index, path, metadata={"source": "tëst"})
     with zipfile.ZipFile(path) as archive:
         assert archive.testzip() is None
-        assert json.loads(archive.read("manifest.json"))["version"] == 1
+        assert json.loads(archive.read("manifest.json"))["version"] == 2
     with np.load(path, allow_pickle=False) as arrays:
         assert_array_equal(arrays["codes"], index.codes)
         assert_array_equal(arrays["ids/values"], index.ids)

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from bitfold._common.state import Pieces
 
-FORMAT, VERSION = "bitfold", 1
+FORMAT, VERSION = "bitfold", 2
 
 _MANIFEST = "manifest.json"
 _ALIGNMENT = 64
@@ -94,10 +94,11 @@ class Reader:
         self.manifest = json.loads(text)
         if self.manifest.get("format") != FORMAT:
             raise Refused("it was not written by bitfold.save")
-        if self.manifest["version"] != VERSION:
+        self.version = self.manifest["version"]
+        if self.version not in range(1, VERSION + 1):
             raise Refused(
-                f"it has format version {self.manifest['version']!r} and this release reads "
-                f"version {VERSION}; a newer file needs a newer bitfold"
+                f"it has format version {self.version!r} and this release reads versions 1 to "
+                f"{VERSION}; a newer file needs a newer bitfold"
             )
         self._arrays = {name: self._locate(member) for name, member in members.items()}
 
