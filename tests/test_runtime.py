@@ -1,33 +1,12 @@
-"""Imports, instruction sets, threads, fork, Ctrl-C and progress: what all the kernels share."""
-
-import os
-import subprocess
-import sys
-import textwrap
+"""Imports, instruction sets, fork, exit, Ctrl-C and progress: what all the kernels share."""
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 import bitfold
 from bitfold import _core
-from bitfold._common import extras, threads
-
-
-def run(program, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(program)],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-
-
-def output_of(program, **environment):
-    result = run(program, **environment)
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
+from bitfold._common import extras
+from tests.programs import output_of, run
 
 
 def test_kernels_do_not_import_scikit_learn():
@@ -60,30 +39,6 @@ def test_the_variable_chooses_the_level(level):
 @pytest.mark.parametrize("level", sorted({"sse", "avx512", "neon"} - {*_core.simd_levels()}))
 def test_a_level_that_the_cpu_lacks_is_refused(level):
     assert f"BITFOLD_SIMD is '{level}'" in run("import bitfold", BITFOLD_SIMD=level).stderr
-
-
-def test_omp_num_threads_caps_the_default(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert (threads.resolve_threads(None), threads.resolve_threads(3)) == (1, 3)
-    monkeypatch.setenv("OMP_NUM_THREADS", "100000")
-    assert 1 <= threads.resolve_threads(None) <= os.cpu_count()
-
-
-def test_blas_limits_may_end_in_any_order():
-    def blas_threads():
-        ours = {library.filepath for library in threads._blas_libraries()}
-        return {info["num_threads"] for info in threadpool_info() if info["filepath"] in ours}
-
-    blas_threads()
-    with threadpool_limits(3):
-        first, second = threads.limit_blas(1), threads.limit_blas(2)
-        first.__enter__()
-        second.__enter__()
-        assert blas_threads() == {1}
-        first.__exit__(None, None, None)
-        assert blas_threads() == {2}
-        second.__exit__(None, None, None)
-        assert blas_threads() == {3}
 
 
 def test_threads_work_after_fork():
@@ -128,6 +83,47 @@ def test_ctrl_c_stops_a_kernel(call, n_threads):
             print("stopped")
     """
     assert output_of(program) == "stopped"
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "[*KERNELS.values(), INDEXES['HammingIndex']]",
+        "[INDEXES['VectorIndex, cosine'], CALLS['HSD'], CALLS['IsoMH']]",
+        "[endless, endless_with_a_bar]",
+    ],
+)
+def test_the_interpreter_exits_past_daemon_threads(calls, n_threads):
+    """Calls end, poll and report progress while the interpreter is taken down."""
+    program = f"""
+        import sys, threading, time, numpy as np
+        from bitfold import _core, hamming
+        from tests.public_calls import CALLS, INDEXES, KERNELS, codes
+
+        def endless(n_threads, codes=np.tile(codes, (40, 1))):
+            hamming.topk(codes, codes, 1, n_threads=n_threads)
+
+        def endless_with_a_bar(n_threads):
+            _core.progress_hook.set(lambda done: time.sleep(0.2))
+            endless(n_threads)
+
+        def repeat(call):
+            while True:
+                call(n_threads={n_threads})
+
+        class SlowToGo:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.5)
+
+        import sklearn.base
+        sys.modules["slow"] = SlowToGo()
+        for call in {calls}:
+            threading.Thread(target=repeat, args=[call], daemon=True).start()
+        time.sleep(0.5)
+    """
+    result = run(program)
+    assert result.returncode == 0, result.stderr
 
 
 def test_progress_is_shown_only_when_asked(capsys):

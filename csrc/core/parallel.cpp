@@ -4,8 +4,6 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <exception>
-#include <fstream>
-#include <limits>
 #include <mutex>
 #include <system_error>
 #include <vector>
@@ -13,6 +11,8 @@
 #ifdef __linux__
 #include <sched.h>
 #endif
+
+#include "core/cpu_quota.h"
 
 namespace bitfold {
 namespace {
@@ -24,29 +24,22 @@ constexpr double nanoseconds_per_worker = 100e3;
 
 struct Stopped {};
 
-// A container's CPU limit, in whole cores. The file reads "max" where there is none.
-int container_quota() {
-  int64_t quota = 0, period = 0;
-  std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period;
-  if (quota <= 0 || period <= 0) return std::numeric_limits<int>::max();
-  return static_cast<int>((quota + period - 1) / period);
-}
-
-int usable_cores() {
+int allowed_cores() {
 #ifdef __linux__
-  static const int quota = container_quota();
   cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return std::min(CPU_COUNT(&cores), quota);
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
 #endif
   return std::max(1u, std::thread::hardware_concurrency());
 }
 
+int capped(int n, int cap) { return cap > 0 ? std::min(n, cap) : n; }
+
 }  // namespace
 
 int available_threads() {
+  static const int quota = cpu_quota();
   const char* setting = std::getenv("OMP_NUM_THREADS");
-  const int cap = setting ? std::atoi(setting) : 0;
-  return cap > 0 ? std::min(cap, usable_cores()) : usable_cores();
+  return capped(capped(allowed_cores(), quota), setting ? std::atoi(setting) : 0);
 }
 
 int Context::workers_for(double nanoseconds) const {

@@ -10,7 +10,7 @@
 
 namespace bitfold {
 
-// The cores that this process may use, capped by OMP_NUM_THREADS.
+// The cores that this process may use, capped by its CPU quota and by OMP_NUM_THREADS.
 int available_threads();
 
 // What one call of a kernel may use, and how it is stopped.

@@ -13,6 +13,7 @@
 
 #include "core/parallel.h"
 #include "core/views.h"
+#include "python/gil.h"
 
 namespace bitfold::python {
 
@@ -48,14 +49,11 @@ Array<T> to_array(std::vector<T>&& values) {
   return Array<T>(kept.size(), kept.data(), owner);
 }
 
-// Lets Python handle Ctrl-C, and moves the progress bar if there is one.
-void poll_python(double done);
-
 // Returns kernel(context), run without the GIL.
 template <typename Kernel>
 auto run(int n_threads, Kernel&& kernel) {
   Context context(n_threads, poll_python);
-  const py::gil_scoped_release release;
+  const WithoutGil released;
   return kernel(context);
 }
 

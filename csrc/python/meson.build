@@ -1,10 +1,11 @@
-add_languages('c', 'cython', native: false)
+add_languages('cython', native: false)
 python = import('python').find_installation(pure: false)
 
 python.extension_module(
   '_core',
   files(
     'module.cpp',
+    'gil.cpp',
     'hamming.cpp',
     'hsd.cpp',
     'index.cpp',
@@ -23,4 +24,11 @@ python.extension_module(
   install: true,
 )
 
-python.extension_module('_blas', '_blas.pyx', subdir: 'bitfold', install: true)
+python.extension_module(
+  '_blas',
+  '_blas.pyx',
+  include_directories: private_headers,
+  override_options: ['cython_language=cpp', 'optimization=1'],
+  subdir: 'bitfold',
+  install: true,
+)

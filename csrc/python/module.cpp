@@ -1,6 +1,7 @@
 // The extension module `bitfold._core`, with one submodule for each folder of kernels.
 #include "bitfold/bitfold.h"
 #include "core/blas.h"
+#include "core/cpu_quota.h"
 #include "core/hit_budget.h"
 #include "core/simd.h"
 #include "python/bridge.h"
@@ -18,9 +19,6 @@ void bind_paths(py::module_);
 
 namespace {
 
-// A ContextVar that holds None or a callable. It lives as long as the process.
-py::handle progress_hook;
-
 std::vector<const char*> supported_levels() {
   std::vector<const char*> names;
   for (const Simd level : simd_levels) {
@@ -31,23 +29,16 @@ std::vector<const char*> supported_levels() {
 
 }  // namespace
 
-void poll_python(double done) {
-  const py::gil_scoped_acquire acquire;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  const py::object hook = progress_hook.attr("get")();
-  if (!hook.is_none()) hook(done);
-}
-
 PYBIND11_MODULE(_core, module) {
   simd_level();  // A wrong BITFOLD_SIMD fails the import.
-  progress_hook = PyContextVar_New("progress_hook", Py_None);
-  module.attr("progress_hook") = progress_hook;
+  module.attr("progress_hook") = py::handle(progress_hook());
   module.attr("version") = BITFOLD_VERSION;
   module.attr("c_api") = py::capsule(bitfold_get_api(), "bitfold._core.c_api");
   py::register_exception<TooManyHits>(module, "TooManyHits", PyExc_ValueError);
   module.def("available_threads", available_threads);
-  module.def("install_blas", [](const py::capsule& dgemm) {
-    blas::install(reinterpret_cast<blas::Dgemm>(dgemm.get_pointer()));
+  module.def("cpu_quota", cpu_quota);
+  module.def("install_blas", [](const py::capsule& product) {
+    blas::install(reinterpret_cast<blas::Product>(product.get_pointer()));
   });
   module.def("simd", [] { return simd_name(simd_level()); });
   module.def("simd_levels", supported_levels);

@@ -1,1 +1,1 @@
-dgemm: object
+product: object

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bitfold import _blas, _core
 from bitfold._common.checks import as_matrix, check_finite, check_real
-from bitfold._common.threads import limit_blas, resolve_threads
+from bitfold._common.threads import limit_blas, resolve_threads, workers_obey_blas_limit
 
 __all__ = ["Objective", "hsd"]
 
@@ -16,7 +16,7 @@ _FLOAT64 = np.dtype(np.float64)
 # BLAS repacks L, which pays only when H is wide, or when our own product has no wide vectors.
 _MIN_BLAS_COLUMNS = 16 if _core.simd() == "scalar" else 200
 
-_core.install_blas(_blas.dgemm)
+_core.install_blas(_blas.product)
 
 
 class Objective(NamedTuple):
@@ -56,7 +56,7 @@ def hsd(L: ArrayLike, H: ArrayLike, beta: float, *, n_threads: int | None = None
     if L.shape != (len(H), len(H)) or H.size == 0:
         raise ValueError(f"L must be d x d and H d x c, not empty, got {L.shape} and {H.shape}")
     beta, n_threads = check_real(beta, "beta"), resolve_threads(n_threads)
-    if H.shape[1] < _MIN_BLAS_COLUMNS:
+    if H.shape[1] < _MIN_BLAS_COLUMNS or not workers_obey_blas_limit():
         result = Objective(*_core.hsd.objective(L, H, beta, False, n_threads))
     else:
         with limit_blas(1):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bitfold._common.checks import check_choice, check_rows
+from bitfold._common.checks import check_choice, check_flag, check_rows
 from bitfold._common.extras import require
 from bitfold.evaluation import SCORES, average
 
@@ -45,7 +45,7 @@ def precision_recall(
         Count the pairs of all queries together, in place of taking the mean over queries.
     ax : matplotlib Axes, optional
     """
-    key = "pooled_curve" if pooled else "curve"
+    key = "pooled_curve" if check_flag(pooled, "pooled") else "curve"
     means = [row for row in _averaged(rows, key) if bits in (None, row["bits"])]
     if not means:
         raise ValueError(f"rows has no result at bits={bits}")
@@ -104,6 +104,7 @@ def report(rows: Rows, score: str = "precision_at_k", pooled: bool = True) -> "F
     >>> rows = bitfold.evaluate({"ITQ": bitfold.ITQ()}, X, y, bits=(8, 32), curves=True)
     >>> report(rows).savefig("digits.png")  # doctest: +SKIP
     """
+    check_flag(pooled, "pooled")
     rows = list(rows)
     lengths = sorted({row["bits"] for row in rows})
     n_panels = len(lengths) + 1

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from bitfold._common.checks import check_codes, check_graph, check_integer, check_rows
+from bitfold._common.checks import check_codes, check_flag, check_graph, check_integer, check_rows
 from bitfold._common.threads import resolve_threads
 from bitfold.metrics import _relevance
 from bitfold.metrics._tally import Tally, ratio, tallies
@@ -92,7 +92,7 @@ def summarize(
     queries, base = _check_both(query_codes, base_codes)
     relevance = _relevance.from_labels(query_labels, base_labels, len(queries), len(base))
     blocks = tallies(queries, base, relevance, resolve_threads(n_threads))
-    if not leave_one_out:
+    if not check_flag(leave_one_out, "leave_one_out"):
         return _average(blocks, k, radius, len(base))
     if not np.array_equal(queries, base):
         raise ValueError("leave_one_out needs query_codes and base_codes to be the same codes")
@@ -200,6 +200,7 @@ def precision_recall_curve(
         Count the pairs of all queries together, in place of taking the mean over queries. The mean
         is low at radii where many queries find nothing; the pooled curve is not.
     """
+    check_flag(pooled, "pooled")
     summary = summarize(query_codes, base_codes, query_labels, base_labels, n_threads=n_threads)
     return summary.pooled_curve if pooled else summary.curve
 
