@@ -25,6 +25,23 @@ BITFOLD_INLINE constexpr T greater(T a, T b) {
 BITFOLD_INLINE constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 BITFOLD_INLINE constexpr int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
 
+// A finite IEEE half, which C++17 has no type for.
+struct Float16 {
+  uint16_t bits;
+};
+
+template <typename T>
+BITFOLD_INLINE double value_of(T value) {
+  return value;
+}
+
+BITFOLD_INLINE double value_of(Float16 half) {
+  const int exponent = half.bits >> 10 & 31;
+  const int64_t fraction = half.bits & 1023;
+  const double size = (exponent ? (fraction + 1024) << (exponent - 1) : fraction) * 0x1p-24;
+  return half.bits >> 15 ? -size : size;
+}
+
 // Row-major. `stride` counts elements from one row to the next.
 template <typename T>
 struct Matrix {

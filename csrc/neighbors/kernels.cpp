@@ -1,6 +1,6 @@
 #include "neighbors/kernels.h"
 
-#include "simd/vector.h"
+#include "simd/distance.h"
 
 #if defined(__SSE2__)
 #include <emmintrin.h>
@@ -14,20 +14,6 @@ using Ints = Vector<int32_t>;
 
 constexpr int strip_vectors = strip_size / lanes<int32_t>;
 constexpr int tile_rows = group_size / strip_vectors;
-
-// Makes the compiler finish a value in a register. A product that passes through is not fused
-// with a sum, which would round differently from level to level.
-template <typename V>
-BITFOLD_INLINE V settled(V value) {
-#if defined(BITFOLD_EMULATED)
-  asm("" : "+m"(value));
-#elif defined(__x86_64__)
-  asm("" : "+v"(value));
-#elif defined(__aarch64__)
-  asm("" : "+w"(value));
-#endif
-  return value;
-}
 
 BITFOLD_INLINE Ints splat_pair(const int16_t* words) {
 #if defined(BITFOLD_AVX2)
@@ -55,51 +41,10 @@ BITFOLD_INLINE Ints add_products(Ints sums, Ints a, Ints b) {
 #endif
 }
 
-// Value i is always added to sum i % (128 / sizeof(T)), whatever the width of a register.
-template <typename T>
-BITFOLD_INLINE double squared_distance(const T* a, const T* b, int64_t n) {
-  constexpr int bytes = lesser(vector_bytes, 32), parts = 32 / bytes;
-  constexpr int step = 32 / sizeof(T);
-  using V = Vector<T, bytes>;
-  V sums[4][parts] = {};
-  int64_t i = 0;
-  const auto add_step = [&](V(&to)[parts]) __attribute__((always_inline)) {
-    BITFOLD_UNROLL for (int part = 0; part < parts; ++part, i += step / parts) {
-      const V difference = read<V>(a + i) - read<V>(b + i);
-      to[part] += settled(difference * difference);
-    }
-  };
-  while (i + 4 * step <= n) {
-    BITFOLD_UNROLL for (int s = 0; s < 4; ++s) add_step(sums[s]);
-  }
-  BITFOLD_UNROLL for (int s = 0; s < 3; ++s) {
-    if (i + step <= n) add_step(sums[s]);
-  }
-  V joined[parts];
-  BITFOLD_UNROLL for (int part = 0; part < parts; ++part) {
-    joined[part] = (sums[0][part] + sums[1][part]) + (sums[2][part] + sums[3][part]);
-  }
-  using Half = Vector<T, 16>;
-  const Half half = read<Half>(joined) + read<Half>(reinterpret_cast<const char*>(joined) + 16);
-  using Pair = Vector<double, 16>;
-  Pair pair;
-  if constexpr (sizeof(T) == 4) {
-    pair = Pair{half[0], half[1]} + Pair{half[2], half[3]};
-  } else {
-    pair = half;
-  }
-  double total = pair[0] + pair[1];
-  for (; i < n; ++i) {
-    const double difference = double{a[i]} - b[i];
-    total += settled(difference * difference);
-  }
-  return total;
-}
-
 template <typename T>
 void squared_distances(const T* const* a, const T* const* b, int64_t count, int64_t n,
                        double* squares) {
-  for (int64_t i = 0; i < count; ++i) squares[i] = squared_distance(a[i], b[i], n);
+  for (int64_t i = 0; i < count; ++i) squares[i] = squared_distance<T>(a[i], b[i], n);
 }
 
 int32_t product(const int16_t* a, const int16_t* b, int64_t width) {
@@ -265,16 +210,16 @@ void box_gaps(const int16_t* words, int64_t count, int64_t width, const int16_t*
 
 // Bisection on the bits of a float, which halves the range of the logarithm.
 int32_t rank_bound(const int32_t* gaps, int64_t n, int64_t rank) {
-  const auto value_of = [](int32_t bits) { return static_cast<int32_t>(read<float>(&bits)); };
+  const auto as_gap = [](int32_t bits) { return static_cast<int32_t>(read<float>(&bits)); };
   constexpr int32_t one = 127 << 23;
   int32_t bits = one + (30 << 23);
   for (int32_t step = 16 << 23; step >= 1 << 17; step >>= 1) {
-    const int32_t bound = value_of(bits - step);
+    const int32_t bound = as_gap(bits - step);
     Ints within{};
     for (int64_t i = 0; i < n; i += lanes<int32_t>) within -= load(gaps + i) <= bound;
     bits -= step & -(lane_sum<int32_t>(within) >= rank);
   }
-  return value_of(bits);
+  return as_gap(bits);
 }
 
 void add_scaled(double* sums, const double* values, double factor, int64_t n) {
