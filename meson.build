@@ -4,12 +4,22 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.3',
-  default_options: ['cpp_std=c++17', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++17',
+    'buildtype=release',
+    'b_ndebug=if-release',
+    'warning_level=2',
+    'default_library=static',
+  ],
 )
+
+# A build makes the Python package, or else a library for C: to install, or for a parent project.
+for_python = get_option('python') and not meson.is_subproject()
+install_library = not get_option('python') and not meson.is_subproject()
 
 subdir('csrc')
 
-if get_option('python') and not meson.is_subproject()
+if for_python
   subdir('csrc/python')
   install_subdir(
     'src/bitfold',

@@ -46,7 +46,7 @@ foreach level, flags : levels
   )
 endforeach
 
-kernels = static_library(
+kernels = build_target(
   'bitfold',
   sources,
   cpp_args: '-DBITFOLD_LINKED',
@@ -54,7 +54,21 @@ kernels = static_library(
   include_directories: private_headers,
   dependencies: threads,
   gnu_symbol_visibility: 'hidden',
+  target_type: install_library ? 'library' : 'static_library',
+  install: install_library,
 )
+
+if install_library
+  install_headers('include/bitfold/bitfold.h', subdir: 'bitfold')
+  # A C compiler does not link the C++ runtime by itself.
+  uses_libcxx = meson.get_compiler('cpp').get_define('_LIBCPP_VERSION', prefix: '#include <cstddef>')
+  import('pkgconfig').generate(
+    kernels,
+    description: 'Hamming search, nearest neighbours and shortest paths',
+    libraries: [uses_libcxx == '' ? '-lstdc++' : '-lc++', '-lm'],
+    extra_cflags: '-DBITFOLD_LINKED',
+  )
+endif
 
 bitfold_dep = declare_dependency(
   link_with: kernels,

@@ -17,6 +17,13 @@ settings.register_profile(
 settings.load_profile("bitfold")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "data_dir" in item.fixturenames:
+            item.add_marker("data")
+
+
 @pytest.fixture(params=_core.simd_levels())
 def simd_level(request):
     """Run a test with each instruction set that this CPU has."""

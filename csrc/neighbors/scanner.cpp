@@ -222,7 +222,8 @@ void search_stream(Context& context, const DenseJoin<T>& join, Collector<T>& col
   while (std::gcd(step, n_blocks) != 1) ++step;
   parallel_for(context, n_blocks, workers, [&](int64_t task, int worker) {
     const auto begin = join.base_rows.begin() + task * step % n_blocks * size;
-    Sketches block({begin, begin + std::min(size, join.base_rows.end() - begin)}, sketcher.width());
+    Sketches block({begin, begin + std::min<int64_t>(size, join.base_rows.end() - begin)},
+                   sketcher.width());
     sketcher.fill(join.base, block, 0, block.size());
     auto& scanner = scanners[worker];
     if (!scanner) scanner = std::make_unique<Scanner<T>>(context, sketcher, collector);

@@ -179,8 +179,8 @@ Cells view_cells(const CellArrays& arrays) {
 
 py::tuple try_cells(const Array<uint8_t>& queries, const CellArrays& cells,
                     const Array<uint8_t>& codes, int64_t k, int n_threads) {
-  Array<int32_t> distances({queries.shape(0), k});
-  Array<int64_t> rows({queries.shape(0), k});
+  Array<int32_t> distances({int64_t{queries.shape(0)}, k});
+  Array<int64_t> rows({int64_t{queries.shape(0)}, k});
   const int64_t n_compared = run(n_threads, [&, to_distances = mutable_view(distances),
                                              to_rows = mutable_view(rows)](Context& context) {
     return nearest_in_cells(context, view(queries), view_cells(cells), view(codes), nullptr,

@@ -60,7 +60,7 @@ Array<float> multiply(const Array<int64_t>& offsets, const Array<int32_t>& colum
                       int n_threads) {
   check_shapes(right.ndim() == 2 && n_columns == right.shape(0));
   const Csr<float> left = view(offsets, columns, values, n_columns);
-  Array<float> product({left.rows, right.shape(1)});
+  Array<float> product({left.rows, int64_t{right.shape(1)}});
   const Matrix<float> out = mutable_view(product);
   run(n_threads, [&](Context& context) { linear::multiply(context, left, view(right), out); });
   return product;

@@ -1,7 +1,7 @@
 /* bitfold's kernels for C, C++ and Cython: one table of functions over raw pointers.
  *
  * bitfold_get_api() gives the table. In a Python extension, include <Python.h> first; nothing is
- * linked. Without Python, use the meson dependency.
+ * linked. Without Python, use pkg-config or the meson dependency.
  *
  * No function needs the GIL, keeps a pointer or throws, and all may run in many threads at once.
  * Matrices are row-major. `n_threads` is the most to use, and 0 means all that are available. */
@@ -120,7 +120,7 @@ typedef struct bitfold_api {
 
 #if defined(BITFOLD_LINKED)
 
-const bitfold_api* bitfold_linked_api(uint32_t version);
+__attribute__((visibility("default"))) const bitfold_api* bitfold_linked_api(uint32_t version);
 
 /* NULL if the library is older than this header, or BITFOLD_SIMD names a level that the CPU lacks.
  */
