@@ -157,3 +157,57 @@ def test_the_manual_starts_a_cluster(tmp_path):
     (tmp_path / "example.py").write_text(page.split("```py\n")[1].split("```")[0])
     out = subprocess.check_output([sys.executable, tmp_path / "example.py"], text=True)
     assert [line.strip(" [").split()[0] for line in out.splitlines()] == ["0", "1", "2"]
+
+
+class Recorder:
+    def fit(self, X, y):
+        return X.toarray() if sp.issparse(X) else X, y
+
+
+def frame_of(X, classes):
+    pandas, dd = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
+    frame = pandas.DataFrame(X).add_prefix("x").assign(y=classes)
+    return dd.from_pandas(frame, npartitions=3)
+
+
+@pytest.mark.parametrize(
+    "classes", [np.arange(90) % 4, np.array(["a", "bb", "c"] * 30, object)], ids=["int", "text"]
+)
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame, classes: frame.y.values,
+        lambda frame, classes: frame.y,
+        lambda frame, classes: frame[["y"]],
+        lambda frame, classes: frame.y.astype("category").values,
+        lambda frame, classes: frame.y.compute()[::-1].set_axis(range(90))[::-1],
+        lambda frame, classes: classes,
+        lambda frame, classes: classes.tolist(),
+        lambda frame, classes: da.from_array(classes, 7),
+    ],
+)
+def test_labels_in_any_form_stay_with_their_rows(classes, form):
+    frame = frame_of(np.arange(180.0).reshape(90, 2), classes)
+    X, y = frame[["x0", "x1"]].values, form(frame, classes)
+    vectors, labels = bitfold.dask.fit(Recorder(), X, y, n_rows=40)
+    assert np.ravel(labels).tolist() == classes[vectors[:, 0].astype(int) // 2].tolist()
+    assert len(labels) == 40 and bitfold.dask.fit(bitfold.HSD(8), X, y).n_bits_ == 8
+
+
+def test_labels_of_unknown_length_are_counted():
+    frame = frame_of(np.arange(180.0).reshape(90, 2), np.arange(90))
+    with pytest.raises(ValueError, match="y has 80 rows, but X has 90"):
+        bitfold.dask.fit(Recorder(), frame[["x0"]].values, frame[frame.y >= 10].y.values)
+
+
+@pytest.mark.parametrize("form", ["coo_matrix", "coo_array", "csc_array", "lil_matrix", "COO"])
+def test_sparse_chunks_of_any_format(form):
+    convert = getattr(sp, form, None) or pytest.importorskip("sparse").COO.from_numpy
+    X = np.random.default_rng(0).normal(size=(90, 6)).clip(0)
+    chunked, y = (da.from_array(a, (30, 6)).map_blocks(convert) for a in (X, X > 0))
+    vectors, labels = bitfold.dask.fit(Recorder(), chunked, y, n_rows=40)
+    assert_array_equal(vectors, X[bitfold.dask.sample(chunked, 40)[1]])
+    assert_array_equal(labels.toarray(), vectors > 0)
+    hasher = bitfold.dask.fit(bitfold.ITQ(8), chunked)
+    codes = bitfold.dask.encode(hasher, chunked).compute()
+    assert_array_equal(codes, hasher.transform(sp.csr_array(X)))

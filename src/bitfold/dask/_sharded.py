@@ -1,100 +1,26 @@
-"""Encode and search data that is spread over a Dask cluster. Needs the ``dask`` extra."""
+"""An index whose shards stay on the workers."""
 
-import copy
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from bitfold._common.checks import Codes, Features, check_codes, check_integer
+from bitfold._common.checks import Codes, check_codes
 from bitfold._common.extras import require
 from bitfold._common.results import Hits, RadiusHits
+from bitfold.dask._arrays import by_rows
 from bitfold.hamming import MAX_HITS
 from bitfold.index import HammingIndex
 from bitfold.index._base import check_allowed
 
 dask = require("dask", "dask")
-da = require("dask.array", "dask")
 distributed = require("distributed", "dask")
-
-__all__ = ["ShardedIndex", "encode", "fit", "sample"]
 
 # Hits are merged on the workers, this many shards at a time, so the client gets only the answer.
 _FAN_IN = 16
-
-
-def sample(X: Any, n_rows: int, random_state: int | None = 0) -> tuple[Features, NDArray[np.int64]]:
-    """Fetch rows drawn evenly from all of a Dask array, without repeats.
-
-    Returns
-    -------
-    vectors : ndarray or sparse array
-        `n_rows` rows, or all of them if there are fewer.
-    rows : ndarray
-        Their row numbers, ascending.
-    """
-    X = _with_known_sizes(X)
-    count = min(check_integer(n_rows, "n_rows", 1), X.shape[0])
-    rows = np.sort(np.random.default_rng(random_state).choice(X.shape[0], count, replace=False))
-    starts = np.cumsum([0, *X.chunks[0]])
-    wanted = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    parts = dask.compute(
-        *(
-            dask.delayed(operator.getitem)(chunk, some - start)
-            for chunk, some, start in zip(X.to_delayed().ravel(), wanted, starts, strict=False)
-            if len(some)
-        )
-    )
-    if not parts:
-        raise ValueError("X has no rows")
-    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts), rows
-
-
-def fit(
-    hasher: Any, X: Any, y: Any = None, *, n_rows: int = 100_000, random_state: int | None = 0
-) -> Any:
-    """Fit `hasher`, in this process, on a `sample` of a Dask array, and return it.
-
-    `y` is a Dask or NumPy array with the labels of all the rows.
-    """
-    X = _with_known_sizes(X)
-    if y is not None and np.shape(y)[0] != X.shape[0]:
-        raise ValueError(f"y has {np.shape(y)[0]} rows, but X has {X.shape[0]}")
-    vectors, rows = sample(X, n_rows, random_state)
-    return hasher.fit(vectors, None if y is None else da.asarray(y)[rows].compute())
-
-
-def encode(hasher: Any, X: Any) -> Any:
-    """Return the codes of a Dask array's rows as a lazy Dask array, chunked by rows as `X` is.
-
-    The chunks of `X` may be dense or SciPy sparse. Later changes to `hasher` have no effect.
-
-    Examples
-    --------
-    >>> import dask.array as da
-    >>> from bitfold import ITQ
-    >>> X = da.random.default_rng(0).normal(size=(1000, 32), chunks=(250, 32))
-    >>> encode(fit(ITQ(n_bits=16), X), X).compute().shape
-    (1000, 2)
-    """
-    X = _by_rows(X, "X")
-    if not hasattr(hasher, "n_bits_"):
-        raise ValueError("hasher must be a fitted hasher; bitfold.dask.fit fits one on a sample")
-    if X.shape[1] != hasher.n_features_in_:
-        raise ValueError(f"X has {X.shape[1]} features, but {hasher.n_features_in_} are expected")
-    # Dask already runs one task on each core.
-    frozen = copy.deepcopy(hasher).set_params(n_threads=hasher.n_threads or 1, verbose=False)
-    return X.map_blocks(
-        _encode_chunk,
-        dask.delayed(frozen, traverse=False),
-        chunks=(X.chunks[0], ((hasher.n_bits_ + 7) // 8,)),
-        meta=np.empty((0, 0), np.uint8),
-    )
 
 
 class ShardedIndex:
@@ -114,7 +40,7 @@ class ShardedIndex:
     """
 
     def __init__(self, codes: Any, n_bits: int | None = None, *, client: Any = None) -> None:
-        codes = _by_rows(codes, "codes")
+        codes = by_rows(codes, "codes")
         no_codes = check_codes(np.empty((0, codes.shape[1]), codes.dtype), "codes")
         # An empty index refuses the same arguments as the shards would, and does so at once.
         self._empty = HammingIndex(8 * codes.shape[1] if n_bits is None else n_bits)
@@ -211,26 +137,6 @@ class _Shard:
 
     def __sizeof__(self) -> int:
         return self.index.nbytes
-
-
-def _by_rows(array: Any, name: str) -> Any:
-    """Return a 2-D Dask array in which each chunk has whole rows."""
-    if not isinstance(array, da.Array):
-        raise TypeError(f"{name} must be a Dask array, got {type(array).__name__}")
-    if array.ndim != 2:
-        raise ValueError(f"{name} must be 2-D, got shape {array.shape}")
-    return array if array.numblocks[1] == 1 else array.rechunk({1: -1})
-
-
-def _with_known_sizes(X: Any) -> Any:
-    X = _by_rows(X, "X")
-    return X.copy().compute_chunk_sizes() if np.isnan(X.shape[0]) else X
-
-
-def _encode_chunk(chunk: Features, hasher: Any) -> Codes:
-    if not chunk.shape[0]:
-        return np.empty((0, (hasher.n_bits_ + 7) // 8), np.uint8)
-    return hasher.transform(chunk)
 
 
 def _build_shard(codes: Codes, n_bits: int) -> _Shard:
