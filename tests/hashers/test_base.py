@@ -90,7 +90,7 @@ def test_labels_arrive_as_one_matrix(y):
 @pytest.mark.parametrize(
     ("structure", "message"),
     [
-        ({"y": [0, 1]}, "each of the 6 rows"),
+        ({"y": [0, 1]}, "6 are needed"),
         ({"y": X[:, 0]}, "continuous"),
         ({"y": [0, 1, np.nan, 0, 1, 0]}, "y contains NaN"),
         ({"y": [0, 1, None, 0, 1, 0]}, "y contains NaN or None"),

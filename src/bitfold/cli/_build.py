@@ -6,7 +6,7 @@ import bitfold
 from bitfold.cli._inputs import column_metadata, log, read_vectors, with_side_files
 from bitfold.cli._methods import make_hashers
 from bitfold.cli._output import check_output
-from bitfold.evaluation._task import resolve_training
+from bitfold.evaluation import resolve_training
 
 _LEARNED_FROM = {
     "features": "features alone",

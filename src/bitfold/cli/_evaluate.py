@@ -14,9 +14,7 @@ from bitfold._common.extras import require
 from bitfold.cli._inputs import log, match_columns, read_vectors, with_side_files
 from bitfold.cli._methods import make_hashers
 from bitfold.cli._output import check_output, is_table, write_report
-from bitfold.evaluation import average
-from bitfold.evaluation._results import CURVES
-from bitfold.evaluation._task import resolve_training
+from bitfold.evaluation import CURVES, average, resolve_training
 from bitfold.io import Dataset, read_dataset
 
 _N_TRUE = 10

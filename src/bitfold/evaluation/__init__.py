@@ -1,10 +1,12 @@
 """Comparing hashers on held-out queries, and tuning them with scikit-learn."""
 
 from bitfold.evaluation._protocol import evaluate
-from bitfold.evaluation._results import SCORES, average
+from bitfold.evaluation._results import CURVES, SCORES, average
+from bitfold.evaluation._task import resolve_training
 from bitfold.evaluation._tuning import FoldGraph, RetrievalScorer, Tuned, hsd_grid, tune
 
 __all__ = [
+    "CURVES",
     "SCORES",
     "FoldGraph",
     "RetrievalScorer",
@@ -12,5 +14,6 @@ __all__ = [
     "average",
     "evaluate",
     "hsd_grid",
+    "resolve_training",
     "tune",
 ]

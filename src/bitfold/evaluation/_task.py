@@ -18,9 +18,8 @@ from bitfold._common.checks import (
     check_graph,
     check_integer,
 )
-from bitfold._common.labels import labelled_rows
+from bitfold._common.labels import check_labels, labelled_rows
 from bitfold.graph import knn
-from bitfold.metrics._relevance import check_all_labels
 
 Rows = NDArray[np.int64]
 
@@ -67,7 +66,7 @@ class Task:
         self.X = check_features(self.X, "X")
         n, n_features = self.X.shape
         if self.y is not None:
-            self.y = check_all_labels(self.y, n, "y")
+            self.y = check_labels(self.y, n, "y")
         if self.graph is not None:
             self.graph = check_graph(self.graph, "graph", (n, n)).copy()
             self.graph.sum_duplicates()

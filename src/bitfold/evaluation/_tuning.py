@@ -10,10 +10,10 @@ from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid
 
 from bitfold import metrics
 from bitfold._common.checks import Sparse, check_choice, check_graph, check_integer
+from bitfold._common.labels import check_labels
 from bitfold.evaluation._hashers import fit
 from bitfold.evaluation._results import SCORES
 from bitfold.evaluation._task import resolve_training
-from bitfold.metrics._relevance import check_all_labels
 
 
 class FoldGraph:
@@ -151,7 +151,7 @@ def tune(
     {'n_bits': 16}
     """
     n = np.shape(X)[0]
-    y = check_all_labels(y, n, "y")
+    y = check_labels(y, n, "y")
     trainee = _Trainee(hasher, resolve_training(train_on, y, graph))
     graph = None if graph is None else check_graph(graph, "graph", (n, n))
     candidates = list(ParameterGrid(dict(grid)))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse, special
 
 from bitfold import _core
+from bitfold._common.arrays import chunks
 from bitfold.metrics._relevance import Relevance
 
 Counts = NDArray[np.int64]
@@ -82,13 +83,10 @@ def tallies(
 ) -> Iterator[Tally]:
     """Tally one block of queries at a time, in memory that grows with neither side."""
     n_distances = 8 * queries.shape[1] + 1
-    block_size = max(_COUNTS_PER_BLOCK // n_distances, 1)
-    for first in range(0, len(queries), block_size):
-        block = queries[first : first + block_size]
-        groups = _lists(relevance.groups[first : first + block_size])
+    for some in chunks(len(queries), n_distances, _COUNTS_PER_BLOCK):
+        block, groups = queries[some], _lists(relevance.groups[some])
         rows, hits = np.zeros((2, len(block), n_distances), np.int64)
-        for start in range(0, len(base), _ROWS_PER_CHUNK):
-            chunk = slice(start, start + _ROWS_PER_CHUNK)
+        for chunk in chunks(len(base), 1, _ROWS_PER_CHUNK):
             members = _lists(relevance.members(chunk))
             _core.metrics.tally(block, base[chunk], *groups, *members, rows, hits, n_threads)
         yield Tally(rows, hits)
