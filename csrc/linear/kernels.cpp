@@ -2,17 +2,17 @@
 
 #include "simd/tile.h"
 
-namespace bitfold::BITFOLD_LEVEL {
+namespace bitfold::linear::BITFOLD_LEVEL {
 namespace {
 
-using linear::tile_rows;
+using namespace bitfold::BITFOLD_LEVEL;
 using Floats = Vector<float>;
 
 constexpr int width = lanes<float>;
 constexpr int panel_vectors = 2;  // 12 sums, 2 weights and a broadcast fit 16 registers.
 
 template <typename T>
-void centre(const T* __restrict row, int64_t n, linear::Centring centring, float* __restrict out) {
+void centre(const T* __restrict row, int64_t n, Centring centring, float* __restrict out) {
   for (int64_t j = 0; j < n; ++j) {
     out[j] = static_cast<float>((row[j] - centring.mean[j]) * centring.scale);
   }
@@ -124,9 +124,9 @@ void pack_signs(const float* values, int64_t n, uint8_t* code) {
 
 }  // namespace
 
-const linear::Kernels linear_kernels = {
+const Kernels kernels = {
     panel_vectors * width, centre<float>,   centre<double>, centre<uint8_t>, multiply_tile,
     multiply_row,          multiply_sparse, accumulate,     all_finite,      pack_signs,
 };
 
-}  // namespace bitfold::BITFOLD_LEVEL
+}  // namespace bitfold::linear::BITFOLD_LEVEL

@@ -37,8 +37,6 @@ struct Kernels {
   void (*pack_signs)(const float* values, int64_t n, uint8_t* code);
 };
 
-}  // namespace bitfold::linear
+BITFOLD_DISPATCH(Kernels, kernels)
 
-namespace bitfold {
-BITFOLD_DISPATCH(linear::Kernels, linear_kernels)
-}
+}  // namespace bitfold::linear

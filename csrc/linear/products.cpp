@@ -71,7 +71,7 @@ void for_sparse_rows(Context& context, Csr<T> rows, int64_t n_outputs, Body&& bo
 template <typename T>
 bool project(Context& context, Matrix<const T> rows, Centring centring, Matrix<const float> weights,
              Output output) {
-  const Kernels& kernels = linear_kernels();
+  const Kernels& kernels = linear::kernels();
   if (rows.rows < min_rows_for_panels && weights.cols >= kernels.panel_cols) {
     return project_each(kernels, rows, centring, weights, output);
   }
@@ -113,7 +113,7 @@ bool project(Context& context, Matrix<const T> rows, Centring centring, Matrix<c
 template <typename T>
 bool project(Context& context, Csr<T> rows, double scale, const double* origin,
              Matrix<const float> weights, Output output) {
-  const Kernels& kernels = linear_kernels();
+  const Kernels& kernels = linear::kernels();
   std::atomic<bool> finite{true};
   for_sparse_rows(context, rows, weights.cols, [&](int64_t begin, int64_t end) {
     // The mean cancels only at the end of a sum, so the sums are in double.
@@ -133,7 +133,7 @@ bool project(Context& context, Csr<T> rows, double scale, const double* origin,
 }
 
 void multiply(Context& context, Csr<float> left, Matrix<const float> right, Matrix<float> out) {
-  const Kernels& kernels = linear_kernels();
+  const Kernels& kernels = linear::kernels();
   for_sparse_rows(context, left, right.cols, [&](int64_t begin, int64_t end) {
     kernels.multiply_sparse(left, begin, right, out.slice(begin, end - begin));
   });

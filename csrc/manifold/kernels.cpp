@@ -1,5 +1,6 @@
 #include "manifold/kernels.h"
 
+#include "simd/distance.h"
 #include "simd/vector.h"
 
 namespace bitfold::manifold::BITFOLD_LEVEL {
@@ -61,12 +62,7 @@ BITFOLD_INLINE int64_t random_row(uint64_t counter, int64_t n_rows) {
 }
 
 BITFOLD_INLINE float affinity(const float* a, const float* b, int64_t n) {
-  Floats sum = {};
-  for (int64_t j = 0; j < n; j += width) {
-    const Floats difference = load(a + j) - load(b + j);
-    sum += difference * difference;
-  }
-  return 1 / (1 + steepness * lane_sum<float>(sum));
+  return 1 / (1 + steepness * static_cast<float>(squared_distance<float>(a, b, n)));
 }
 
 BITFOLD_INLINE void add_force(float* force, const float* point, const float* towards, int64_t n,

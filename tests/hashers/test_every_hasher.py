@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_limits
 
 import bitfold
 from bitfold import hamming, metrics
@@ -319,3 +320,11 @@ def test_a_hasher_declares_what_it_can_do(name):
     hasher = make(name).fit(blobs()[0])
     assert type(hasher).has_training_codes is hasattr(hasher, "codes_")
     assert type(hasher).takes_links is ("links" in inspect.signature(hasher.project).parameters)
+
+
+@pytest.mark.parametrize("name", [*OURS, "ITQ"])
+def test_a_fit_ignores_threads(name):
+    X, y = make_blobs(5000, 500, centers=30, cluster_std=9, random_state=0)
+    with threadpool_limits(4):
+        one, three = (make(name, 48, n_threads=n).fit(X, y).project(X[:200]) for n in (1, 3))
+    np.testing.assert_array_equal(one, three)

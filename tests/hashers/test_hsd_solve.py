@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.linalg import aslinearoperator
 from scipy.stats import ortho_group
+from sklearn.exceptions import ConvergenceWarning
 
 from bitfold.hashers.hsd.solve import beta_keeping, minimise
 
@@ -31,3 +32,12 @@ def test_a_flat_spectrum_keeps_directions():
 def test_a_beta_that_leaves_no_direction_is_refused():
     with pytest.raises(ValueError, match="leaves no direction"):
         minimise(np.eye(5), 2, 0.49, np.random.default_rng(0))
+
+
+def test_a_steep_spectrum_takes_as_many_steps_as_it_needs_or_warns():
+    values = np.geomspace(1e-2, 1e2, 150)
+    beta, rng = beta_keeping(values, 3), np.random.default_rng(0)
+    H = minimise(np.diag(values), 3, beta, rng)
+    np.testing.assert_allclose(H @ H.T, np.diag(np.maximum(0, 1 - values / (2 * beta))), atol=1e-3)
+    with pytest.warns(ConvergenceWarning, match="after 20 steps"):
+        minimise(np.diag(np.linspace(0.5, 1, 150)), 3, 0.4, rng, max_steps=20)

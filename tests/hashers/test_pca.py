@@ -21,11 +21,10 @@ def fit(X, n_components):
 def test_components_agree_with_scikit_learn(container, shape):
     X = decaying(*shape)
     X[X < 1] = 0
-    ours, theirs = fit(container(X), 4), PCA(4, random_state=0).fit(X)
+    ours, theirs = fit(container(X), 4), PCA(4, svd_solver="full").fit(X)
     np.testing.assert_allclose(ours.variances, theirs.explained_variance_ratio_, rtol=1e-3)
     scores = ours.map(container(X)) / ours.map.scale
-    # Wide rows are sketched, which is approximate.
-    np.testing.assert_allclose(scores, theirs.transform(X), atol=0.05 * scores.std())
+    np.testing.assert_allclose(scores, theirs.transform(X), atol=0.001 * scores.std())
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -62,3 +61,17 @@ def test_a_sample_represents_sorted_rows():
 def test_equal_rows_are_refused(X):
     with pytest.raises(ValueError, match="all equal"):
         fit(X, 2)
+
+
+def test_empty_columns_are_left_out_of_the_map():
+    X = decaying(200, 20)
+    wide = np.zeros((200, 1000))
+    wide[:, 7::50] = X
+    components = fit(sparse.csr_array(wide), 5)
+    assert components.map.weights.shape == (20, 5)
+    wide[:, [0, 8, 999]] = 3
+    for rows in (wide, sparse.csr_array(wide)):
+        np.testing.assert_allclose(components.map(rows), fit(X, 5).map(X), atol=1e-4)
+    wide[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        components.map(wide)

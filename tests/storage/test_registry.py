@@ -59,12 +59,13 @@ class Moved:
     middle: np.ndarray
     weights: np.ndarray
     scale: float
+    columns: None
 
 
 def test_renaming_a_class_and_its_fields_leaves_the_file_as_it_is(tmp_path, monkeypatch):
     bitfold.save(fitted_hasher("LSH"), tmp_path / "before")
     renamed = [
-        _registry._stage("linear_map", "Moved", "mean=middle weights scale"),
+        _registry._stage("linear_map", "Moved", "mean=middle weights scale columns"),
         _registry._hasher("lsh", "LSH", learned="map=planes_"),
     ]
     monkeypatch.setattr(bitfold.hashers, "Moved", Moved, raising=False)

@@ -1,17 +1,21 @@
 """Small array operations that the training stages share."""
 
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
 from bitfold._common.checks import Features, csr_parts
-from bitfold._common.threads import resolve_threads
+from bitfold._common.threads import limit_blas, resolve_threads
 
+T = TypeVar("T")
 Floats: TypeAlias = NDArray[np.float32]
 
 _CHUNK_VALUES = 1 << 21
+_MIN_PRODUCT_ROWS = 256  # BLAS repacks the other factor for each run of rows.
 _OUTLIER_QUANTILE = 0.99
 _OUTLIER_FACTOR = 10
 _MIN_ROWS_FOR_OUTLIERS = 10
@@ -21,6 +25,27 @@ def chunks(n_rows: int, row_size: int, n_values: int = _CHUNK_VALUES) -> list[sl
     """Cut the rows into runs of about `n_values` values."""
     step = max(1, n_values // max(1, row_size))
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def in_parallel(
+    function: Callable[[slice], T], parts: Sequence[slice], n_threads: int | None
+) -> Iterator[T]:
+    """`function` of each part, in order.
+
+    BLAS's own threads cut a sum wherever their number suggests, which changes its rounding. Fixed
+    parts, each on one thread of BLAS, give the same result with any number.
+    """
+    n_workers = min(resolve_threads(n_threads), len(parts))
+    if n_workers <= 1:
+        yield from map(function, parts)
+        return
+
+    def on_one_thread(part: slice) -> T:
+        with limit_blas(1):
+            return function(part)
+
+    with ThreadPoolExecutor(n_workers) as pool:
+        yield from pool.map(on_one_thread, parts)
 
 
 def row_size(X: Features) -> int:
@@ -38,7 +63,10 @@ def sample_rows(n_rows: int, limit: int, rng: np.random.Generator) -> NDArray[np
 def multiply(left: Features, right: Floats, n_threads: int | None) -> Floats:
     """left @ right, for float32 `left`, dense or CSR."""
     if isinstance(left, np.ndarray):
-        return left @ right
+        product = np.empty((len(left), right.shape[1]), np.float32)
+        parts = chunks(len(left), min(left.shape[1], _CHUNK_VALUES // _MIN_PRODUCT_ROWS))
+        list(in_parallel(lambda p: np.matmul(left[p], right, out=product[p]), parts, n_threads))
+        return product
     return _core.linear.multiply(*csr_parts(left), left.shape[1], right, resolve_threads(n_threads))
 
 
@@ -68,6 +96,11 @@ def lift(scores: Floats, height: float) -> Floats:
     There, distances are mostly angles, which suit text, and yet tell a short row from a long one.
     """
     return unit_rows(np.column_stack([scores, np.full(len(scores), height, np.float32)]))
+
+
+def effective_rank(variances: NDArray[Any]) -> float:
+    """The number of equal variances that would be as evenly spread as these."""
+    return float(variances.sum() ** 2 / (variances @ variances))
 
 
 def outlier_limit(sizes: NDArray[Any]) -> float:

@@ -109,6 +109,8 @@ class Hasher(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     has_training_codes: ClassVar[Any] = _HasCodes()
     # Whether `learn` takes dense X in the caller's type and layout, and converts what it reads.
     _converts_rows: ClassVar[bool] = False
+    # Whether `learn` shares out its own products, so that BLAS's threads cannot change the codes.
+    _threads_itself: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -261,7 +263,7 @@ class Hasher(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
             links = as_links(graph, X.shape[0])
         elif self.uses_structure and y is not None:
             labels = as_labels(y, X.shape[0])
-        with showing(self.verbose), limit_blas(n_threads):
+        with showing(self.verbose), limit_blas(1 if self._threads_itself else n_threads):
             self.learn(X, labels, links, rng)
 
     def _validate(self, X: Features, **options: Any) -> Features:

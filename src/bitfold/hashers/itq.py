@@ -6,7 +6,8 @@ import numpy as np
 
 from bitfold._common.checks import Features, Sparse, check_integer
 from bitfold.hashers.linear import LinearHasher
-from bitfold.hashers.stages.pca import fit_pca
+from bitfold.hashers.stages.centring import centre
+from bitfold.hashers.stages.pca import principal_components
 from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample, useful_steps
 
 
@@ -35,6 +36,7 @@ class ITQ(LinearHasher):
     """
 
     _converts_rows = True
+    _threads_itself = True
 
     def __init__(
         self,
@@ -52,7 +54,9 @@ class ITQ(LinearHasher):
         self, X: Features, y: Sparse | None, graph: Sparse | None, rng: np.random.Generator
     ) -> None:
         n_iterations = check_integer(self.n_iterations, "n_iterations")
-        to_components = fit_pca(X, self.n_bits_, rng, self.n_threads).map
+        rows = centre(X, rng, self.n_threads, all_columns=True)
+        to_components = principal_components(rows, self.n_bits_, rng).map
         embedding = to_components(X[rotation_sample(X.shape[0], rng)], self.n_threads)
         n_iterations = useful_steps(embedding.shape[1], self.n_bits_, n_iterations)
-        self.map_ = to_components.then(fit_rotation(embedding, self.n_bits_, rng, n_iterations))
+        rotation = fit_rotation(embedding, self.n_bits_, rng, n_iterations, self.n_threads)
+        self.map_ = to_components.then(rotation)

@@ -22,9 +22,10 @@ class LSH(LinearHasher):
     """
 
     _converts_rows = True
+    _threads_itself = True
 
     def learn(
         self, X: Features, y: Sparse | None, graph: Sparse | None, rng: np.random.Generator
     ) -> None:
         normals = rng.standard_normal((X.shape[1], self.n_bits_), dtype=np.float32)
-        self.map_ = centre(X, rng).map(normals)
+        self.map_ = centre(X, rng, all_columns=True).map(normals)

@@ -112,17 +112,17 @@ SAVED_TYPES = (
         parameters="content_weight rho gamma n_components n_iterations",
         learned="map codes objective",
     ),
-    _stage("linear_map", "stages.linear_map.LinearMap", "mean weights scale"),
+    _stage("linear_map", "stages.linear_map.LinearMap", "mean weights scale columns"),
     _stage("regression", "stages.regression.Regression", "intercept linear kernel"),
     _stage(
         "kernel_regression",
         "stages.regression.KernelRegression",
-        "to_components anchors sharpness from_bumps",
+        "to_components anchors sharpness from_bumps lift floor",
     ),
-    _stage("modes", "propagation.modes.Modes", "keys values power pull"),
+    _stage("modes", "propagation.modes.Modes", "keys values power pull floor"),
     _stage("anchors", "baselines.anchors.Anchors", "centres n_nearest bandwidth"),
-    _stage("local_space", "manifold.local_space.LocalSpace", "map power"),
-    _stage("cells", "manifold.cells.Cells", "points centres offsets"),
+    _stage("local_space", "manifold.local_space.LocalSpace", "map power max_length"),
+    _stage("cells", "manifold.cells.Cells", "points centres offsets n_probes"),
     _stage("cell_neighborhood", "manifold.neighborhoods.CellNeighborhood", "cells n_neighbors"),
     _stage(
         "feature_neighborhood",
@@ -132,7 +132,7 @@ SAVED_TYPES = (
     _stage(
         "interpolation",
         "manifold.out_of_sample.Interpolation",
-        "space neighborhood values linear_weight",
+        "space neighborhood values linear_weight decay",
     ),
     _stage("triangulation", "manifold.out_of_sample.Triangulation", "neighborhood paths map"),
 )

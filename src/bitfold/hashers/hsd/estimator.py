@@ -95,6 +95,7 @@ class HSD(LinearHasher):
 
     uses_structure = True
     _converts_rows = True
+    _threads_itself = True
 
     def __init__(
         self,
@@ -133,13 +134,13 @@ class HSD(LinearHasher):
             basis, L = self._whitened_problem(X, structure, settings, rng)
             n_columns = min(settings.n_components, len(L))
             self.beta_ = beta or beta_keeping(np.linalg.eigvalsh(L), n_columns)
-            to_embedding = basis.then(minimise(L, n_columns, self.beta_, rng))
+            to_embedding = basis.then(minimise(L, n_columns, self.beta_, rng, self.n_threads))
         else:
-            centred = centre(X, rng)
+            centred = centre(X, rng, self.n_threads, all_columns=True)
             L = self._literal_problem(X, structure, settings.alpha, rng)
             self.beta_ = beta or _mean_eigenvalue(L, rng)
             n_columns = min(settings.n_components, X.shape[1])
-            to_embedding = centred.map(minimise(L, n_columns, self.beta_, rng))
+            to_embedding = centred.map(minimise(L, n_columns, self.beta_, rng, self.n_threads, 500))
 
         embedding = to_embedding(X[rotation_sample(X.shape[0], rng)], self.n_threads)
         n_steps = useful_steps(X.shape[1], self.n_bits_)

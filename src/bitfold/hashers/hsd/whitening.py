@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bitfold._common.arrays import effective_rank
 from bitfold.hashers.hsd.solve import beta_keeping
 
 _MIN_LOWERED_RIDGE = 0.25
@@ -18,7 +19,7 @@ def whiten(
     A ridge favours directions of high variance, and so does the objective. On a steep spectrum
     the two together leave only a few of the `count` with any weight, so the ridge is halved.
     """
-    needed = min(_SHARE_OF_COUNT * count, _SHARE_OF_FEATURES * _effective_rank(np.diag(variances)))
+    needed = min(_SHARE_OF_COUNT * count, _SHARE_OF_FEATURES * effective_rank(variances))
     while True:
         factors = 1 / np.sqrt(variances + ridge * variances.mean())
         L = np.eye(len(factors)) - agreement * np.outer(factors, factors)
@@ -28,10 +29,6 @@ def whiten(
         values, vectors = np.linalg.eigh(L)
         lengths = np.sqrt(np.maximum(2 * beta_keeping(values, count) - values, 0))
         optimum = (vectors * lengths)[:, :count]
-        if _effective_rank(optimum.T * (variances * factors**2) @ optimum) >= needed:
+        covariance = optimum.T * (variances * factors**2) @ optimum
+        if effective_rank(np.linalg.eigvalsh(covariance)) >= needed:
             return factors, L
-
-
-def _effective_rank(covariance: NDArray[np.float64]) -> float:
-    """k for k equal eigenvalues, and less where they are unequal."""
-    return float(np.trace(covariance) ** 2 / np.square(covariance).sum())

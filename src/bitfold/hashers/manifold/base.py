@@ -23,6 +23,7 @@ class ManifoldHasher(Hasher):
     """A hasher that embeds a graph of the training rows, extends that to new rows, and rotates."""
 
     _converts_rows = True
+    _threads_itself = True
 
     n_neighbors: int
     linear_weight: float | str

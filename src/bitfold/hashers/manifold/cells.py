@@ -25,12 +25,13 @@ class Cells:
     points: Floats
     centres: Floats
     offsets: NDArray[np.int64]
+    n_probes: int = _N_PROBES
 
     def search(
         self, queries: Floats, k: int, n_threads: int | None
     ) -> tuple[Floats, NDArray[np.int64]]:
         """The k nearest points in the cells nearest to each query; infinitely far if too few."""
-        n_probes = min(_N_PROBES, len(self.offsets) - 1)
+        n_probes = min(self.n_probes, len(self.offsets) - 1)
         return _core.manifold.search_cells(
             self.points,
             self.centres,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._common.arrays import Floats, chunks, row_norms, row_size
+from bitfold._common.arrays import Floats, chunks, effective_rank, row_norms, row_size
 from bitfold._common.checks import Features
 from bitfold.hashers.stages.centring import centre
 from bitfold.hashers.stages.linear_map import LinearMap
@@ -31,18 +31,14 @@ class LocalSpace:
 
     map: LinearMap
     power: float
+    max_length: float
 
     def __call__(self, rows: Features, n_threads: int | None) -> Floats:
         coordinates = self.map(rows, n_threads)
         lengths = np.maximum(row_norms(coordinates), 1e-30)
-        factors = np.minimum(lengths**self.power, _MAX_LENGTH) / lengths
+        factors = np.minimum(lengths**self.power, self.max_length) / lengths
         coordinates *= factors.astype(np.float32)[:, None]
         return coordinates
-
-
-def effective_dimension(variances: NDArray[np.float64]) -> float:
-    """The number of equal variances that would be as evenly spread as these."""
-    return float(variances.sum() ** 2 / (variances @ variances))
 
 
 def fit_local_space(
@@ -55,7 +51,8 @@ def fit_local_space(
     factors = np.sqrt(variances / variances.sum() / components.variances)
     space = LocalSpace(
         map=components.map.then(np.diag(factors)),
-        power=min(1.0, _FEW_DIMENSIONS / effective_dimension(variances)),
+        power=min(1.0, _FEW_DIMENSIONS / effective_rank(variances)),
+        max_length=_MAX_LENGTH,
     )
     parts = [space(X[rows[part]], n_threads) for part in chunks(len(rows), row_size(X))]
     return space, np.concatenate(parts)

@@ -24,13 +24,14 @@ class Interpolation:
     neighborhood: CellNeighborhood | FeatureNeighborhood
     values: Floats
     linear_weight: float
+    decay: float = _DECAY
 
     def __call__(self, rows: Features, n_threads: int | None) -> Floats:
         coordinates = self.space(rows, n_threads)
         in_space = isinstance(self.neighborhood, CellNeighborhood)
         neighbors = self.neighborhood(coordinates if in_space else rows, n_threads)
         means = _core.manifold.interpolate(
-            *neighbors, self.values, _DECAY, resolve_threads(n_threads)
+            *neighbors, self.values, self.decay, resolve_threads(n_threads)
         )
         return self.join(means, coordinates)
 

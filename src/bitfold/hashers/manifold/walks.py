@@ -5,11 +5,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bitfold import _core
-from bitfold._common.arrays import Floats, multiply, unit_rows
+from bitfold._common.arrays import Floats, effective_rank, multiply, unit_rows
 from bitfold._common.checks import Sparse, csr_parts
 from bitfold._common.progress import track
 from bitfold._common.threads import resolve_threads
-from bitfold.hashers.manifold.local_space import effective_dimension
 from bitfold.hashers.stages.pca import gram, leading_eigenpairs
 
 _SIGNALS_PER_COMPONENT = 4
@@ -52,8 +51,9 @@ def diffusion_map(
         signals = _standardized(signals)
         directions = unit_rows(signals)
         directions -= _column_means(directions)
-        variances, axes = leading_eigenpairs(gram(directions, np.float32), signals.shape[1])
-        if time is None and effective_dimension(variances) < span:
+        covariance = gram(directions, np.float32, n_threads=n_threads)
+        variances, axes = leading_eigenpairs(covariance, signals.shape[1])
+        if time is None and effective_rank(variances) < span:
             break
     return unit_rows(directions @ axes[:, :n_components]), elapsed
 

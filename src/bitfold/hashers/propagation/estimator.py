@@ -78,6 +78,7 @@ class PropagationHash(Hasher):
     takes_links = True
     has_training_codes = True
     _converts_rows = True
+    _threads_itself = True
 
     def __init__(
         self,

@@ -27,11 +27,12 @@ class Modes:
     values: Floats
     power: float
     pull: float
+    floor: float = 0.01  # Powers of smaller cosines would be subnormal numbers, which are slow.
 
     def __call__(self, rows: Floats, n_threads: int | None) -> Floats:
         rows = unit_rows(rows)
         cosines = product(rows, self.keys, n_threads)
-        weights = np.maximum(cosines, 0.01) ** np.float32(self.power)
+        weights = np.maximum(cosines, self.floor) ** np.float32(self.power)
         drawn = unit_rows(product(weights, self.values, n_threads))
         return unit_rows(self.pull * drawn + (1 - self.pull) * rows)
 

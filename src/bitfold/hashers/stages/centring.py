@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bitfold._common.arrays import Floats, chunks, multiply, outlier_limit, row_size, sample_rows
 from bitfold._common.checks import Features, float_type
-from bitfold.hashers.stages.linear_map import LinearMap
+from bitfold.hashers.stages.linear_map import LinearMap, take_columns
 
 # Statistics come from a sample of about this many stored values, within these numbers of rows.
 _SAMPLE_VALUES = 1 << 25
@@ -26,7 +26,8 @@ class CentredRows:
     """The matrix ``(X[rows] - mean) * scale``, whose columns' variances sum to 1.
 
     It is held as ``values - offset``, so sparse rows stay sparse. `offset` is no larger than the
-    spread of the values, so float32 loses nothing when it cancels.
+    spread of the values, so float32 loses nothing when it cancels. Given `columns`, it has only
+    those of X.
     """
 
     rows: NDArray[np.int64]
@@ -35,6 +36,7 @@ class CentredRows:
     values: Features
     offset: Floats
     n_threads: int | None
+    columns: NDArray[np.int64] | None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -54,7 +56,7 @@ class CentredRows:
 
     def map(self, weights: ArrayLike) -> LinearMap:
         """The map that centres any row as these were, and multiplies it by `weights`."""
-        return LinearMap(self.mean, np.asarray(weights), self.scale)
+        return LinearMap(self.mean, np.asarray(weights), self.scale, self.columns)
 
     @cached_property
     def _transposed(self) -> Features:
@@ -66,15 +68,26 @@ def centre(
     rng: np.random.Generator,
     n_threads: int | None = None,
     among: NDArray[np.int64] | None = None,
+    all_columns: bool = False,
 ) -> CentredRows:
-    """Centre a sample of the rows of X, or of those in `among`. Extreme outliers are left out."""
+    """Centre a sample of the rows of X, or of those in `among`. Extreme outliers are left out.
+
+    So are the empty columns of sparse rows, if they are most of them, unless `all_columns` is set.
+    """
     most = _MAX_SPARSE_ROWS if sparse.issparse(X) else _MAX_DENSE_ROWS
     limit = min(max(_SAMPLE_VALUES // row_size(X), _MIN_SAMPLE_ROWS), most)
     rows = sample_rows(X.shape[0] if among is None else len(among), limit, rng)
     rows = rows if among is None else among[rows]
-    pivot = _median_row(X[rows[sample_rows(len(rows), _MEDIAN_ROWS, rng)]])
-    differences = _sparse_differences if sparse.issparse(X) else _dense_differences
-    values, kept, unit = differences(X, rows, pivot)
+    columns, read = None, rows
+    if sparse.issparse(X):
+        X, read = X[rows], np.arange(len(rows))
+        columns = None if all_columns else _columns_in_use(X)
+        X = X if columns is None else take_columns(X, columns)
+    pivot = _median_row(X[read[sample_rows(len(read), _MEDIAN_ROWS, rng)]])
+    if sparse.issparse(X):
+        values, kept, unit = _sparse_differences(X, pivot)
+    else:
+        values, kept, unit = _dense_differences(X, read, pivot)
 
     offset = np.asarray(values.sum(axis=0, dtype=np.float64)) / values.shape[0]
     stored = values.data if sparse.issparse(values) else values.ravel()
@@ -88,7 +101,14 @@ def centre(
         values=values,
         offset=(offset / deviation).astype(np.float32),
         n_threads=n_threads,
+        columns=columns,
     )
+
+
+def _columns_in_use(X: Features) -> NDArray[np.int64] | None:
+    """The columns that hold values, or None if those are at least half of them."""
+    used = np.unique(X.indices) if X.nnz < X.shape[1] else np.flatnonzero(np.bincount(X.indices))
+    return used.astype(np.int64) if 0 < 2 * len(used) < X.shape[1] else None
 
 
 def _median_row(X: Features) -> NDArray[np.float64]:
@@ -129,13 +149,13 @@ def _dense_differences(
 
 
 def _sparse_differences(
-    X: Features, rows: NDArray[np.int64], pivot: NDArray[np.float64]
+    X: Features, pivot: NDArray[np.float64]
 ) -> tuple[Features, NDArray[np.bool_], float]:
-    """The same for CSR. A column with a median other than 0 is half full already."""
-    values = X[rows].astype(np.float64, copy=False)
+    """The same for CSR, which it may change. A column whose median is not 0 is half full."""
+    values = X.astype(np.float64, copy=False)
     if pivot.any():
-        values = values - sparse.csr_array(np.ones((len(rows), 1))) @ sparse.csr_array(pivot[None])
-    sizes = np.zeros(len(rows))
+        values = values - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(pivot[None])
+    sizes = np.zeros(X.shape[0])
     filled = np.diff(values.indptr) > 0
     sizes[filled] = np.maximum.reduceat(np.abs(values.data), values.indptr[:-1][filled])
     kept, unit = _inliers(sizes)

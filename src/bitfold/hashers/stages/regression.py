@@ -22,6 +22,8 @@ _MAX_KERNEL_ROWS = 20_000
 # The kernel falls by this many powers of e at the anchor that is nearer than 95% of the others.
 _KERNEL_DECAY = 1.3
 _LIFT = 0.5
+# The least exponent, which keeps products clear of subnormal numbers: they are very slow.
+_FLOOR = -30.0
 
 
 def fit_ridge(rows: CentredRows, targets: Floats) -> LinearMap:
@@ -56,17 +58,21 @@ class KernelRegression:
     anchors: Floats  # one a column, lifted, and multiplied by `sharpness`
     sharpness: float
     from_bumps: LinearMap
+    lift: float = _LIFT
+    floor: float = _FLOOR
 
     def __call__(self, X: Features, n_threads: int | None) -> Floats:
-        lifted = lift(self.to_components(X, n_threads), _LIFT)
-        return self.from_bumps(_bumps(lifted, self.anchors, self.sharpness, n_threads), n_threads)
+        lifted = lift(self.to_components(X, n_threads), self.lift)
+        bumps = _bumps(lifted, self.anchors, self.sharpness, self.floor, n_threads)
+        return self.from_bumps(bumps, n_threads)
 
 
-def _bumps(lifted: Floats, anchors: Floats, sharpness: float, n_threads: int | None) -> Floats:
+def _bumps(
+    lifted: Floats, anchors: Floats, sharpness: float, floor: float, n_threads: int | None
+) -> Floats:
     exponents = product(lifted, anchors, n_threads)
     exponents -= sharpness
-    # The floor keeps products clear of subnormal numbers, which are very slow.
-    return np.exp(np.clip(exponents, -30, 0, out=exponents), out=exponents)
+    return np.exp(np.clip(exponents, floor, 0, out=exponents), out=exponents)
 
 
 def fit_kernel_regression(
@@ -87,12 +93,12 @@ def fit_kernel_regression(
 
     bumps = np.empty((len(lifted), len(points)), np.float32)
     for part in chunks(len(bumps), len(points)):
-        bumps[part] = _bumps(lifted[part], anchors, sharpness, rows.n_threads)
+        bumps[part] = _bumps(lifted[part], anchors, sharpness, _FLOOR, rows.n_threads)
     mean = bumps.mean(axis=0, dtype=np.float64)
     bumps -= mean.astype(np.float32)
-    system = gram(bumps, np.float32)
+    system = gram(bumps, np.float32, n_threads=rows.n_threads)
     jitter = 1e-5 * np.trace(system) / len(system) + 1e-4  # covers float32's rounding
-    system += _KERNEL_PENALTY * _bumps(points, anchors, sharpness, rows.n_threads)
+    system += _KERNEL_PENALTY * _bumps(points, anchors, sharpness, _FLOOR, rows.n_threads)
     system.flat[:: len(system) + 1] += jitter
     weights = linalg.lu_solve(linalg.lu_factor(system), bumps.T @ targets[used])
     return KernelRegression(to_components, anchors, sharpness, LinearMap(mean, weights))

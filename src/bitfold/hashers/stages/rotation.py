@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._common.arrays import Floats, chunks, pull_in_outliers, sample_rows
+from bitfold._common.arrays import Floats, chunks, in_parallel, pull_in_outliers, sample_rows
 from bitfold._common.progress import track
 
 _SAMPLE_ROWS = 16_384
 _MIN_ROUGH_ROWS = 2000
 _MIN_SIZE_FOR_GRAM = 200
 _CACHED_VALUES = 1 << 16
+# Multiplications that are worth a thread, and rows that are worth a sum of their own.
+_TASK_WORK, _MIN_TASK_ROWS = 1 << 25, 2048
 
 
 def rotation_sample(n_rows: int, rng: np.random.Generator) -> NDArray[np.int64]:
@@ -25,7 +27,11 @@ def useful_steps(n_dimensions: int, n_bits: int, n_iterations: int = 50) -> int:
 
 
 def fit_rotation(
-    embedding: NDArray[Any], n_bits: int, rng: np.random.Generator, n_iterations: int = 50
+    embedding: NDArray[Any],
+    n_bits: int,
+    rng: np.random.Generator,
+    n_iterations: int = 50,
+    n_threads: int | None = 1,
 ) -> Floats:
     """Return R, of shape (n_dimensions, n_bits), that makes ``|sign(V R) - V R|`` small.
 
@@ -42,22 +48,28 @@ def fit_rotation(
     )
     for step in track(range(n_iterations), "Rotation"):
         rows = rough if step < n_rough else sample
-        previous, rotation = rotation, _nearest_orthonormal(_correlate_signs(rows, rotation))
+        previous = rotation
+        rotation = _nearest_orthonormal(_correlate_signs(rows, rotation, n_threads))
         if rows is sample and np.array_equal(previous, rotation):
             break
     return rotation
 
 
-def _correlate_signs(sample: Floats, rotation: Floats) -> Floats:
+def _correlate_signs(sample: Floats, rotation: Floats, n_threads: int | None) -> Floats:
     """V' sign(V R), by chunks that stay in the cache."""
-    total = np.zeros_like(rotation)
-    for part in chunks(len(sample), min(rotation.shape[1], 128), _CACHED_VALUES):
-        signs = sample[part] @ rotation
-        bits = signs.view(np.uint32)
-        bits &= 0x80000000  # Keeping the sign of a float, and giving it the rest of 1.0,
-        bits |= 0x3F800000  # is several times as fast as np.sign.
-        total += sample[part].T @ signs
-    return total
+
+    def correlate(task: slice) -> Floats:
+        rows, total = sample[task], np.zeros_like(rotation)
+        for part in chunks(len(rows), min(rotation.shape[1], 128), _CACHED_VALUES):
+            signs = rows[part] @ rotation
+            bits = signs.view(np.uint32)
+            bits &= 0x80000000  # Keeping the sign of a float, and giving it the rest of 1.0,
+            bits |= 0x3F800000  # is several times as fast as np.sign.
+            total += rows[part].T @ signs
+        return total
+
+    tasks = chunks(len(sample), min(rotation.size, _TASK_WORK // _MIN_TASK_ROWS), _TASK_WORK)
+    return sum(in_parallel(correlate, tasks, n_threads), np.zeros_like(rotation))
 
 
 def _nearest_orthonormal(matrix: NDArray[Any]) -> Floats:

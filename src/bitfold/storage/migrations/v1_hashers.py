@@ -1,6 +1,7 @@
 """Version 1's hashers and their stages. It called them by their classes and attributes."""
 
 from collections.abc import Callable
+from typing import Any
 
 from bitfold.storage._tree import Saved
 
@@ -50,6 +51,16 @@ _LEARNED = {
     "cmfh": "map codes objective",
 }
 
+# What version 1 kept in its code, or did not have.
+_CONSTANTS: dict[str, dict[str, Any]] = {
+    "linear_map": {"columns": None},
+    "kernel_regression": {"lift": 0.5, "floor": -30.0},
+    "modes": {"floor": 0.01},
+    "local_space": {"max_length": 30.0},
+    "cells": {"n_probes": 16},
+    "interpolation": {"decay": 20.0},
+}
+
 # Changes of content, by the names that `migrate` has given. An unfitted hasher has no fields.
 _CHANGES: dict[str, Callable[[Saved], Saved]] = {}
 
@@ -59,4 +70,5 @@ def migrate(saved: Saved) -> Saved:
     if saved.name in _LEARNED:
         ours = {f"{name}_": name for name in f"{_LEARNED_BY_ALL} {_LEARNED[saved.name]}".split()}
         saved.fields = {ours.get(name, name): value for name, value in saved.fields.items()}
+    saved.fields |= _CONSTANTS.get(saved.name, {})
     return _CHANGES[saved.name](saved) if saved.name in _CHANGES else saved
