@@ -59,7 +59,7 @@ def search(make_graph: Callable[[], Any], n_sources: int) -> Contest:
 
 CASES = [
     Case("512 sources, k-NN graph of 10,000 images", 12, partial(search, image_graph, 512), True),
-    Case("one source, the same graph", 1.5, partial(search, image_graph, 1)),
+    Case("one source, the same graph", 2, partial(search, image_graph, 1)),
     *(
         Case(f"{label}, shuffled {name} of 100,000", 1.5, partial(search, make, n_sources))
         for name, make in (("grid", grid), ("path", path), ("power-law graph", power_law))

@@ -17,8 +17,13 @@ class Heap {
  public:
   bool empty() const { return size_ == 0; }
 
-  // The tag that `pop` would give. Of an empty heap, all ones.
-  Tag next_tag() const { return static_cast<Tag>(keys_[0]); }
+  // The distance that `pop` would give.
+  T next_distance() const {
+    const Bits bits = keys_[0] >> half;
+    T distance;
+    std::memcpy(&distance, &bits, sizeof bits);
+    return distance;
+  }
 
   void push(T distance, Tag tag) {
     if (size_ + 8 > keys_.size()) keys_.resize(2 * keys_.size(), vacant);
@@ -29,7 +34,7 @@ class Heap {
 
   std::pair<T, Tag> pop() {
     Key* keys = keys_.data();
-    const Key top = keys[0];
+    const std::pair top(next_distance(), static_cast<Tag>(keys[0]));
     const size_t size = --size_;
     const Key last = std::exchange(keys[size], vacant);
     // The last entry mostly belongs near the bottom, so the hole sinks all the way first.
@@ -42,10 +47,7 @@ class Heap {
       hole = least;
     }
     if (size) rise(hole, last);
-    const Bits bits = top >> half;
-    T distance;
-    std::memcpy(&distance, &bits, sizeof bits);
-    return {distance, static_cast<Tag>(top)};
+    return top;
   }
 
  private:

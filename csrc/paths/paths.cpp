@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/aligned.h"
+#include "paths/frontier.h"
 #include "paths/graph.h"
 #include "paths/heap.h"
 #include "paths/sweep.h"
@@ -16,48 +17,106 @@ namespace {
 template <typename T>
 constexpr T unreachable = std::numeric_limits<T>::infinity();
 
-// Renumbering costs about as much as two searches, so a few sources go without.
-constexpr int64_t min_sources_to_renumber = 8;
+// Renumbering costs about as much as ten searches, so a few sources go without.
+constexpr int64_t min_sources_to_renumber = 16;
 
-// Rough nanoseconds for one search with the heap, and for a node or an edge in a sweep.
+// Rough nanoseconds for one search by Dijkstra's algorithm, and for a node or an edge in a sweep.
 template <typename T>
-double heap_time(Csr<T> graph) {
-  return 40.0 * graph.rows + 2.0 * graph.offsets[graph.rows];
+double search_time(Csr<T> graph) {
+  return 15.0 * graph.rows + 1.0 * graph.offsets[graph.rows];
 }
 constexpr double sweep_step_time = 3;
 
+// A length below which a node has about one edge, besides the one that led to it. Paths then do not
+// multiply within a bucket, so few nodes need a second turn.
+template <typename T>
+double bucket_width(Csr<T> graph) {
+  constexpr int64_t max_sampled = 256;
+  const int64_t n_edges = graph.offsets[graph.rows], n_sampled = std::min(n_edges, max_sampled);
+  T sample[max_sampled];
+  int64_t size = 0;
+  for (int64_t i = 0; i < n_sampled; ++i) {
+    sample[size] = graph.values[i * n_edges / n_sampled];
+    size += sample[size] > 0 && sample[size] < unreachable<T>;
+  }
+  if (size == 0) return 0;
+  const int64_t rank = (size - 1) * graph.rows / std::max(n_edges - graph.rows, graph.rows);
+  std::nth_element(sample, sample + rank, sample + size);
+  return sample[rank];
+}
+
+// Drops, without a branch, the entries of nodes that have come nearer since. Returns their new end.
+template <typename T>
+Reached<T>* drop_outdated(Reached<T>* begin, Reached<T>* end, const T* distances) {
+  Reached<T>* kept = begin;
+  for (const Reached<T>* entry = begin; entry < end; ++entry) {
+    const T distance = entry->distance;
+    const int32_t node = entry->node;
+    *kept = {distance, node};
+    kept += distance <= distances[node];
+  }
+  return kept;
+}
+
+// Dijkstra's algorithm, a bucket of nodes at a time, so that their reads of memory overlap. A node
+// that comes nearer after its turn gets another, so the order decides the time, and not the result.
 template <typename T>
 void dijkstra(Context& context, Csr<T> graph, int32_t source, T* distances) {
-  constexpr int64_t batch = 64;
+  constexpr int64_t capacity = 1024, lookahead = 4;
   std::fill_n(distances, graph.rows, unreachable<T>);
-  Heap<T> heap;
-  heap.push(distances[source] = 0, source);
-  for (int64_t step = 0; !heap.empty(); ++step) {
-    pace(context, step);
-    const auto [distance, node] = heap.pop();
-    if (distance > distances[node]) continue;
-    if (!heap.empty()) {
-      const int64_t upcoming = graph.offsets[heap.next_tag()];
-      __builtin_prefetch(graph.columns + upcoming);
-      __builtin_prefetch(graph.values + upcoming);
+  Frontier<T> frontier(bucket_width(graph));
+  frontier.push(distances[source] = 0, source);
+
+  const auto prefetch_edges = [&](int32_t node) {
+    __builtin_prefetch(graph.columns + graph.offsets[node]);
+    __builtin_prefetch(graph.values + graph.offsets[node]);
+  };
+  // Nodes that came nearer are listed without a branch, and queued afterwards.
+  Reached<T> nearer[2 * capacity], *next = nearer;
+  const auto queue_nearer = [&] {
+    std::for_each(nearer, drop_outdated(nearer, next, distances), [&](const Reached<T>& reached) {
+      if (next - nearer < lookahead) prefetch_edges(reached.node);
+      frontier.push(reached.distance, reached.node);
+    });
+    next = nearer;
+  };
+  int64_t work_left = 2 * (graph.rows + graph.offsets[graph.rows]), step = 0;
+  std::vector<Reached<T>> bucket;
+  for (Reached<T> ends[2];;) {
+    Reached<T>* batch = ends;
+    int64_t size = next - nearer;
+    if (size > 0 && size <= 2 && frontier.empty() && work_left >= 0) {
+      // The two ends of a chain need no queue.
+      for (int64_t i = 0; i < size; ++i) ends[i].node = nearer[i].node;
+      next = nearer;
+    } else {
+      queue_nearer();
+      if (!frontier.pop(bucket)) return;
+      batch = bucket.data();
+      size = drop_outdated(batch, batch + bucket.size(), distances) - batch;
     }
-    // Nodes that came nearer are listed without a branch, and queued afterwards.
-    const int64_t last = graph.offsets[node + 1];
-    for (int64_t edge = graph.offsets[node]; edge < last;) {
-      int32_t nearer[batch];
-      int n_nearer = 0;
-      for (const int64_t end = std::min(last, edge + batch); edge < end; ++edge) {
-        const int32_t target = graph.columns[edge];
-        __builtin_prefetch(graph.offsets + target);
-        const T before = distances[target], through = distance + graph.values[edge];
-        distances[target] = std::min(before, through);
-        nearer[n_nearer] = target;
-        n_nearer += through < before;
+    for (int64_t i = 0; i < size; ++i) {
+      pace(context, step++);
+      __builtin_prefetch(graph.offsets + batch[std::min(i + 2 * lookahead, size - 1)].node);
+      prefetch_edges(batch[std::min(i + lookahead, size - 1)].node);
+
+      const T distance = distances[batch[i].node];
+      const int64_t first = graph.offsets[batch[i].node], last = graph.offsets[batch[i].node + 1];
+      for (int64_t edge = first; edge < last;) {
+        for (const int64_t end = std::min(last, edge + capacity); edge < end; ++edge) {
+          const int32_t target = graph.columns[edge];
+          if (size < lookahead) __builtin_prefetch(graph.offsets + target);
+          const T before = distances[target], through = distance + graph.values[edge];
+          distances[target] = std::min(before, through);
+          *next = {through, target};
+          next += through < before;
+        }
+        if (next >= nearer + capacity) queue_nearer();
       }
-      for (int i = 0; i < n_nearer; ++i) {
-        heap.push(distances[nearer[i]], nearer[i]);
-      }
+      work_left -= 1 + last - first;
     }
+    // Where most turns are repeats, the buckets are too wide for some part of the graph.
+    if (work_left < 0) frontier.keep_exact_order();
   }
 }
 
@@ -65,7 +124,7 @@ template <typename T>
 constexpr int64_t n_lanes = sweep_bytes / sizeof(T);
 
 // Sweeps in alternate directions until nothing changes. That is slow where shortest paths wind
-// against the numbering, so it gives up, and returns false, once the heap would have been done.
+// against the numbering, so it gives up, and returns false, once Dijkstra would have been done.
 template <typename T>
 bool sweep_from(Context& context, Csr<T> graph, const int32_t* sources, int64_t n_sources,
                 T* distances) {
@@ -83,7 +142,7 @@ bool sweep_from(Context& context, Csr<T> graph, const int32_t* sources, int64_t 
     distances[sources[lane] * n_lanes<T> + lane] = 0;
     flags[sources[lane]] = 1;
   }
-  double time_left = n_sources * heap_time(graph);
+  double time_left = n_sources * search_time(graph);
   for (bool forward = false; time_left > 0; forward = !forward) {
     int64_t work = 0;
     for (int64_t done = 0; done < n; done += stretch) {
@@ -114,7 +173,7 @@ void from_many_sources(Context& context, Csr<T> original, const int64_t* sources
   std::vector<int32_t> starts(n_sources);
   for (int64_t i = 0; i < n_sources; ++i) starts[i] = numbers[sources[order[i]]];
 
-  const int n_workers = context.workers_for(n_sources * heap_time(graph) / 8);
+  const int n_workers = context.workers_for(n_sources * search_time(graph) / 4);
   std::vector<AlignedArray<T>> scratch;
   for (int worker = 0; worker < std::min<int64_t>(n_workers, n_sources); ++worker) {
     scratch.emplace_back(n * n_lanes<T>);
@@ -163,7 +222,7 @@ void shortest_paths(Context& context, Csr<T> graph, bool directed, const int64_t
   if (distances.rows >= min_sources_to_renumber) {
     return from_many_sources(context, graph, sources, distances);
   }
-  parallel_for(context, distances.rows, context.workers_for(distances.rows * heap_time(graph)),
+  parallel_for(context, distances.rows, context.workers_for(distances.rows * search_time(graph)),
                [&](int64_t i, int) { dijkstra(context, graph, sources[i], distances.row(i)); });
 }
 

@@ -18,7 +18,7 @@ def edge_lists(draw):
     n = draw(st.integers(1, 90))
     m = draw(st.integers(0, 4 * n))
     ends, lengths = rng.integers(0, n, (2, m)), rng.integers(0, 6, m).astype(draw(dtypes))
-    sources = rng.integers(0, n, draw(st.sampled_from([0, 1, 7, 8, 16, 17, 32, 33, 70])))
+    sources = rng.integers(0, n, draw(st.sampled_from([0, 1, 15, 16, 17, 32, 33, 70])))
     return sparse.coo_array((lengths, tuple(ends)), shape=(n, n)), sources
 
 
@@ -132,3 +132,26 @@ def broken(**arrays):
 def test_bad_input(search, G, sources, message):
     with pytest.raises(ValueError, match=message):
         search(G, sources)
+
+
+LENGTHS = {
+    "equal": lambda u: np.ones_like(u),
+    "of every size": lambda u: 10 ** (60 * u - 30),
+    "a few huge": lambda u: np.where(u < 0.02, 1e300, u),
+    "half zero": lambda u: np.maximum(u - 0.5, 0),
+    "denormal": lambda u: u * 1e-320,
+    "some infinite": lambda u: np.where(u < 0.2, np.inf, u),
+    # The start of the grid is then one bucket, whose nodes come nearer time after time.
+    "a tight part": lambda u: np.where(np.arange(len(u)) < 0.2 * len(u), 1e-9 * u**8, 1 + u),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("lengths", LENGTHS)
+def test_one_source_whatever_the_lengths(shape, lengths):
+    ends = np.unique(SHAPES[shape], axis=1).astype(np.int32)
+    values = LENGTHS[lengths](np.random.default_rng(0).random(ends.shape[1]))
+    G = sparse.csr_array((values, tuple(ends)), shape=(4900, 4900))
+    for directed in (False, True):
+        expected = csgraph.dijkstra(G, directed, [0, 2000])
+        assert_array_equal(graph.shortest_paths(G, [0, 2000], directed), expected)
