@@ -215,3 +215,45 @@ def test_converters(seed, n_bits):
     assert_array_equal(hamming.from_signed((codes.astype(int) - 128).astype(np.int8)), codes)
     lowest_first = np.packbits(bits, axis=1, bitorder="little")
     assert_array_equal(hamming.reverse_bit_order(codes), lowest_first)
+
+
+@given(st.data(), st.sampled_from([1, 7, 12, 20, 32, 63, 64, 65, 128]))
+def test_a_hash_is_the_same_code_in_every_form(data, n_bits):
+    values = data.draw(st.lists(st.integers(0, 2**n_bits - 1), min_size=1, max_size=5))
+    codes = np.packbits([list(map(int, f"{value:0{n_bits}b}")) for value in values], axis=1)
+    signed = [value - (value >> (n_bits - 1) << n_bits) for value in values]
+    forms = [values, signed]
+    if n_bits <= 64:
+        forms += [np.array(values, np.uint64), np.array(values, ">u8"), np.array(signed, np.int64)]
+    for form in forms:
+        np.testing.assert_array_equal(hamming.from_integers(form, n_bits), codes)
+    np.testing.assert_array_equal(hamming.from_hex(hamming.to_hex(codes)), codes)
+    if n_bits % 4 == 0:
+        for spelling in ("{:0{}x}", "{:0{}X}", "0x{:0{}x}\n"):
+            strings = np.array([spelling.format(value, n_bits // 4) for value in values])
+            np.testing.assert_array_equal(hamming.from_hex(strings), codes)
+
+
+def test_one_code_is_one_row():
+    for codes in (hamming.pack([1, 0, 1]), hamming.from_hex("a0"), hamming.from_integers(5, 3)):
+        assert codes.tolist() == [[160]]
+
+
+@pytest.mark.parametrize(
+    ("convert", "values", "error", "message"),
+    [
+        (hamming.from_hex, ["ff", "f"], ValueError, r"strings\[1\] has 1 digits"),
+        (hamming.from_hex, ["ff00", "f  f"], ValueError, r"strings\[1\] is not hex"),
+        (hamming.from_hex, ["ff", np.nan], TypeError, r"strings\[1\] must be a str"),
+        (hamming.from_hex, [], ValueError, "empty"),
+        (hamming.from_hex, [""], ValueError, "bytes a code"),
+        (hamming.from_integers, [2**64], ValueError, "does not fit in 64 bits"),
+        (hamming.from_integers, [-(2**63) - 1], ValueError, "does not fit"),
+        (hamming.from_integers, np.array([2.0**60]), TypeError, "integers, got float64"),
+        (hamming.from_integers, [True], TypeError, "integers, got bool"),
+        (hamming.from_integers, [[1]], ValueError, "1-D"),
+    ],
+)
+def test_what_is_no_hash_is_refused(convert, values, error, message):
+    with pytest.raises(error, match=message):
+        convert(values)

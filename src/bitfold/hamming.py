@@ -4,13 +4,15 @@ Codes are uint8 arrays with one code a row, in the bit order of ``np.packbits``.
 ordered by distance, then by row, whatever the instruction set, thread count or batch size.
 """
 
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitfold import _core
-from bitfold._common.checks import Codes, check_codes, check_integer, check_rows
+from bitfold._common.checks import MAX_CODE_BYTES, Codes, check_codes, check_integer, check_rows
 from bitfold._common.threads import resolve_threads
 
 __all__ = [
@@ -18,17 +20,22 @@ __all__ = [
     "Nearest",
     "Within",
     "distances_to",
+    "from_hex",
+    "from_integers",
     "from_signed",
     "pack",
     "pairwise",
     "radius",
     "reverse_bit_order",
+    "to_hex",
     "topk",
     "unpack",
 ]
 
 MAX_HITS = 100_000_000
 """The default limit on the hits of one radius search, which then needs about 2 GB."""
+
+_NOT_HEX = re.compile(r"[^0-9a-fA-F]")
 
 
 class Nearest(NamedTuple):
@@ -122,7 +129,7 @@ def distances_to(
 
 
 def pack(bits: ArrayLike) -> Codes:
-    """Pack rows of booleans, of 0 and 1, or of -1 and 1, into codes.
+    """Pack rows of booleans, of 0 and 1, or of -1 and 1, into codes. A 1-D array is one row.
 
     Examples
     --------
@@ -132,6 +139,7 @@ def pack(bits: ArrayLike) -> Codes:
     array = np.asarray(bits)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"bits must hold booleans or numbers, got {array.dtype}")
+    array = array[None] if array.ndim == 1 else array
     if array.ndim != 2:
         raise ValueError(f"bits must be 2-D, with one code a row, got shape {array.shape}")
     if array.dtype != bool:
@@ -152,6 +160,86 @@ def unpack(codes: ArrayLike, n_bits: int) -> NDArray[np.uint8]:
     """
     n_bits = check_integer(n_bits, "n_bits", 1)
     return np.unpackbits(check_codes(codes, "codes", (n_bits + 7) // 8), axis=1, count=n_bits)
+
+
+def from_hex(strings: str | Iterable[str]) -> Codes:
+    """Convert hashes in hexadecimal, all of one length, into codes: four bits a digit, in order.
+
+    Either letter case will do, and so will a leading ``0x``. One string gives one row.
+
+    Examples
+    --------
+    >>> from_hex(["ff01", "0x00A0"])
+    array([[255,   1],
+           [  0, 160]], dtype=uint8)
+    """
+    cells = [strings] if isinstance(strings, str) else list(strings)
+    if not cells:
+        raise ValueError("strings is empty, so the length of a code is unknown")
+    try:
+        text = "".join(cells)
+    except TypeError:
+        place = next(i for i, cell in enumerate(cells) if not isinstance(cell, str))
+        raise TypeError(f"strings[{place}] must be a str, got {cells[place]!r}") from None
+    if _NOT_HEX.search(text):
+        cells = [cell.strip().lower().removeprefix("0x") for cell in cells]
+        for place, cell in enumerate(cells):
+            if _NOT_HEX.search(cell):
+                raise ValueError(f"strings[{place}] is not hexadecimal: {cell[:40]!r}")
+    n_digits = len(cells[0])
+    if set(map(len, cells)) != {n_digits}:
+        place = next(i for i, cell in enumerate(cells) if len(cell) != n_digits)
+        raise ValueError(
+            f"strings[{place}] has {len(cells[place])} digits, but strings[0] has {n_digits}; "
+            "if leading zeros were left out, put them back with str.zfill"
+        )
+    spare = "0" * (n_digits % 2)
+    content = bytearray.fromhex(spare.join(cells) + spare)
+    return check_codes(np.frombuffer(content, np.uint8).reshape(len(cells), -1), "strings")
+
+
+def to_hex(codes: ArrayLike) -> list[str]:
+    """Return each code in hexadecimal, with two lower-case digits a byte.
+
+    Examples
+    --------
+    >>> to_hex([[255, 1], [0, 160]])
+    ['ff01', '00a0']
+    """
+    codes = check_codes(codes, "codes")
+    return codes.tobytes().hex(" ", codes.shape[1]).split()
+
+
+def from_integers(values: ArrayLike, n_bits: int = 64) -> Codes:
+    """Convert hashes that are integers into codes, highest bit first, as `from_hex` would.
+
+    A negative value is in two's complement, as a database's signed column keeps it. Python's
+    integers may have more than 64 bits.
+
+    Examples
+    --------
+    >>> from_integers([0xFF01, -2], n_bits=16)
+    array([[255,   1],
+           [255, 254]], dtype=uint8)
+    """
+    n_bits = check_integer(n_bits, "n_bits", 1, 8 * MAX_CODE_BYTES)
+    # NumPy would round a list that has values on both sides of 2**63.
+    array = np.atleast_1d(np.asarray(values, None if hasattr(values, "dtype") else object))
+    if array.ndim != 1:
+        raise ValueError(f"values must be 1-D, got shape {array.shape}")
+    for kind in set(map(type, array)) if array.dtype == object else [array.dtype.type]:
+        if not issubclass(kind, int | np.integer) or kind is bool:
+            raise TypeError(f"values must be integers, got {kind.__name__}")
+    for value in map(int, (array.min(initial=0), array.max(initial=0))):
+        if not -(1 << (n_bits - 1)) <= value < 1 << n_bits:
+            raise ValueError(f"values holds {value}, which does not fit in {n_bits} bits")
+    n_bytes = (n_bits + 7) // 8
+    if array.dtype != object and n_bits <= 64:
+        words = (array.astype(np.uint64) << np.uint64(64 - n_bits)).astype(">u8")
+        return np.ascontiguousarray(words.view(np.uint8).reshape(-1, 8)[:, :n_bytes])
+    mask, spare = (1 << n_bits) - 1, -n_bits % 8
+    rows = [((int(value) & mask) << spare).to_bytes(n_bytes) for value in array.tolist()]
+    return np.frombuffer(bytearray().join(rows), np.uint8).reshape(-1, n_bytes)
 
 
 def from_signed(int8_codes: ArrayLike) -> Codes:

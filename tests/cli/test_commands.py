@@ -1,5 +1,4 @@
 import csv
-import io
 import json
 import os
 import signal
@@ -17,7 +16,7 @@ from bitfold.cli import main
 pytest.importorskip("pyarrow")
 
 COMMAND = [sys.executable, "-m", "bitfold"]
-COMMANDS = ["evaluate", "build", "add", "search", "encode", "duplicates", "info"]
+COMMANDS = ["evaluate", "build", "add", "remove", "search", "encode", "duplicates", "info"]
 ODD_IDS = ["007", "7", "=1+1", "@home", "-x", 'a "b", c', "café", "50%s"]
 IDS = ODD_IDS + [f"p{i}" for i in range(len(ODD_IDS), 120)]
 Y = np.arange(120) % 3
@@ -30,8 +29,7 @@ def write_csv(name, header, rows):
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def files(in_a_new_folder):
     np.save("x.npy", X)
     write_csv("pages.csv", ["id", *"abcdef"], ([id_, *x] for id_, x in zip(IDS, X, strict=True)))
     write_csv("new.csv", ["id", *"fedcba"], [[900, *X[9, ::-1]]])
@@ -39,24 +37,12 @@ def files(tmp_path, monkeypatch):
     write_csv("labels.csv", ["id", "label"], zip(IDS, Y, strict=True))
 
 
-@pytest.fixture
-def run(capsys):
-    def run(line, *more):
-        """Run a command that must work. Return its CSV rows, and keep its whole output."""
-        status = main([*line.split(), *more])
-        run.out, run.err = capsys.readouterr()
-        assert status == 0, run.err
-        return list(csv.DictReader(io.StringIO(run.out)))
-
-    return run
-
-
 def column(rows, name, kind=str):
     return [kind(row[name]) for row in rows]
 
 
 def test_search_equals_brute_force_on_the_encoded_codes(run):
-    run("build x.npy -o index --bits 20")
+    run("build x.npy -o index --bits 20 --rerank none")
     run("encode index x.npy -o codes.npy")
     codes = np.load("codes.npy")
     assert column(run("encode index x.npy"), "code") == [code.tobytes().hex() for code in codes]
@@ -96,7 +82,8 @@ def test_reranked_distances_are_true(run):
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ("", "ITQ codes, learned from features alone"),
+        ("", "256-bit LSH codes; hits rank by euclidean distance"),
+        ("--rerank none", "64-bit ITQ codes, learned from features alone"),
         ("--graph links.csv", "PropagationHash codes, learned from features and links"),
         ("--labels labels.csv", "PropagationHash codes, learned from features and labels"),
         ("--graph links.csv --method HSD --param whiten=False", "HSD codes"),
@@ -148,7 +135,7 @@ def test_groups_and_empty_results(run):
 def test_info(run):
     run("build pages.csv -o index.npz --bits 24")
     run("info index.npz --json --verify")
-    assert {"items": 120, "bits": 24, "method": "ITQ"}.items() <= json.loads(run.out).items()
+    assert {"items": 120, "bits": 24, "method": "LSH"}.items() <= json.loads(run.out).items()
     assert {"property": "features", "value": "6"} in run("info pages.csv")
 
 
@@ -218,7 +205,7 @@ def test_evaluate_with_given_truth_and_a_plot(run):
     ],
 )
 def test_a_mistake_gives_one_line_and_changes_nothing(run, capsys, line, message):
-    run("build pages.csv -o index")
+    run("build pages.csv -o index --rerank none")
     np.save("narrow.npy", X[:, :2])
     np.save("nan.npy", X * np.nan)
     before = {path: path.read_bytes() for path in Path().iterdir()}

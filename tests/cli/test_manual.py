@@ -29,6 +29,9 @@ def test_the_commands_in_the_manual_run(tmp_path, monkeypatch, capsys):
     }.items():
         Path(f"{name}.csv").write_text("\n".join(lines))
     np.save("embeddings.npy", X)
+    np.save("queries.npy", X[:2])
+    for name, listed in {"ids": ids, "in-stock": ids[:9], "deleted": ids[-2:]}.items():
+        Path(f"{name}.txt").write_text("\n".join(listed))
     page = (DOCS / "command-line.md").read_text("utf-8")
     commands = re.findall(r"^\$ bitfold ([^>\n]+)", page, re.MULTILINE)
     assert len(commands) > 8

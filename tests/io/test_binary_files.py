@@ -124,7 +124,7 @@ REFUSED = [
     ("a.npy", saved(np.save, np.zeros((0, 3))), "no vectors"),
     ("a.npy", saved(np.save, X * 1j), "complex"),
     ("a.npz", saved(np.savez, a=X, b=X), "no array 'X'"),
-    ("a.npz", saved(np.savez, X=X, y=[0, 1]), "4 rows need as many labels"),
+    ("a.npz", saved(np.savez, X=X, y=[0, 1]), "labels has 2 rows, but 4 are needed"),
     ("a.npz", saved(np.savez, X=X, ids=[5, 6, 7, 5]), "row 3: id 5 is also on row 0"),
     ("a.npz", saved(np.savez, X=X, edges=[[0, 1], [2, -1]]), "edge 1: no row has the id -1"),
     ("a.npz", saved(np.savez, X=X, edges=[[0, 1]], weights=[-1]), "weights.0. is negative"),

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from bitfold.io import TableOptions, read_dataset, read_graph, read_labels
-from bitfold.io._ids import guard_formula
+from bitfold.io import TableOptions, guard_formula, read_dataset, read_graph, read_labels
 
 pa = pytest.importorskip("pyarrow")
 parquet = pytest.importorskip("pyarrow.parquet")

@@ -5,7 +5,8 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from bitfold._common.progress import showing
 from bitfold.cli._parser import make_parser
@@ -14,6 +15,7 @@ __all__ = ["main"]
 
 # What a shell reports for a process that the signal ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_THREADS = "OMP_NUM_THREADS"
 
 
 class _Remarks(logging.Handler):
@@ -30,14 +32,10 @@ class _Remarks(logging.Handler):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     args = make_parser().parse_args(argv)
-    if args.threads:
-        # Read by bitfold, BLAS and Arrow alike, and unlike a parameter it is not saved.
-        os.environ["OMP_NUM_THREADS"] = str(args.threads)
-    log, remarks = logging.getLogger("bitfold"), _Remarks()
-    log.setLevel(logging.INFO)
-    log.addHandler(remarks)
     try:
         with (
+            _limiting_threads(args.threads),
+            _collecting_remarks() as remarks,
             showing(args.progress or (sys.stderr.isatty() and not args.quiet)),
             warnings.catch_warnings(record=True) as caught,
         ):
@@ -52,12 +50,38 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         _say(f"error: {_describe(error)}")
         return 1
-    finally:
-        log.removeHandler(remarks)
     notes = [] if args.quiet else remarks.lines
     for line in dict.fromkeys([*(f"warning: {w.message}" for w in caught), *notes]):
         _say(line)
     return 0
+
+
+@contextmanager
+def _limiting_threads(n_threads: int | None) -> Iterator[None]:
+    """The variable is read by bitfold, BLAS and Arrow alike, and unlike a parameter not saved."""
+    before = os.environ.get(_THREADS)
+    if n_threads:
+        os.environ[_THREADS] = str(n_threads)
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop(_THREADS, None)
+        else:
+            os.environ[_THREADS] = before
+
+
+@contextmanager
+def _collecting_remarks() -> Iterator[_Remarks]:
+    log, remarks = logging.getLogger("bitfold"), _Remarks()
+    level = log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(remarks)
+    try:
+        yield remarks
+    finally:
+        log.removeHandler(remarks)
+        log.setLevel(level)
 
 
 def _describe(error: Exception) -> str:

@@ -5,8 +5,9 @@ from argparse import Namespace
 import numpy as np
 
 from bitfold._common.progress import stage
-from bitfold.cli._inputs import load_index, log
+from bitfold.cli._inputs import log
 from bitfold.cli._output import write_rows
+from bitfold.cli._saved import load_index
 
 
 def run(args: Namespace) -> None:

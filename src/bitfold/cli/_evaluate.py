@@ -11,7 +11,14 @@ from sklearn.datasets import load_digits
 import bitfold
 from bitfold._common.atomic import replacing
 from bitfold._common.extras import require
-from bitfold.cli._inputs import log, match_columns, read_vectors, with_side_files
+from bitfold.cli._inputs import (
+    log,
+    match_columns,
+    read_items,
+    read_vectors,
+    with_graph_file,
+    with_label_file,
+)
 from bitfold.cli._methods import make_hashers
 from bitfold.cli._output import check_output, is_table, write_report
 from bitfold.evaluation import CURVES, average, resolve_training
@@ -66,9 +73,11 @@ def run(args: Namespace) -> None:
 
 
 def _read(args: Namespace) -> Dataset:
-    is_digits = args.data == "digits"
-    data = Dataset(*load_digits(return_X_y=True)) if is_digits else read_vectors(args.data, args)
-    data = with_side_files(data, args)
+    if args.data == "digits":
+        data = with_label_file(Dataset(*load_digits(return_X_y=True)), args, args.label_column)
+    else:
+        data = read_items([args.data], args, with_labels=not args.labels)
+    data = with_graph_file(data, args)
     if args.queries:
         queries = match_columns(read_vectors(args.queries, args), data.columns, args.queries)
         data = replace(data, queries=queries.X, true_rows=None)

@@ -10,17 +10,16 @@ import scipy.sparse as sp
 import bitfold
 from bitfold.cli._inputs import table_options
 from bitfold.cli._output import write_report
-from bitfold.index._base import Index
-from bitfold.io import read_dataset
-from bitfold.io._read import has_known_suffix
+from bitfold.cli._saved import is_index
+from bitfold.io import format_by_name, read_dataset
 
 
 def run(args: Namespace) -> None:
-    if has_known_suffix(args.file) and not _has_manifest(args.file):
+    if (args.input_format or format_by_name(args.file)) and not _has_manifest(args.file):
         facts = _describe_vectors(args)
     else:
         facts = _describe_saved(bitfold.load(args.file, mmap=True, verify=args.verify))
-    facts["file_bytes"] = os.path.getsize(args.file)
+    facts["file_bytes"] = os.path.getsize(args.file) if os.path.isfile(args.file) else None
     rows = [{"property": name, "value": v} for name, v in facts.items() if v is not None]
     write_report(facts if args.format == "json" else rows, args.format)
 
@@ -28,13 +27,13 @@ def run(args: Namespace) -> None:
 def _has_manifest(path: str) -> bool:
     try:
         return zipfile.Path(path, "manifest.json").exists()
-    except (zipfile.BadZipFile, IsADirectoryError):
+    except (zipfile.BadZipFile, OSError):
         return False
 
 
 def _describe_saved(saved: Any) -> dict[str, Any]:
     facts: dict[str, Any] = {"kind": type(saved).__name__}
-    if isinstance(saved, Index):
+    if is_index(saved):
         facts |= {"items": len(saved), "bits": saved.n_bits}
     if isinstance(saved, bitfold.HammingIndex):
         return facts | {"metric": saved.metric}
@@ -49,7 +48,7 @@ def _describe_saved(saved: Any) -> dict[str, Any]:
 
 
 def _describe_vectors(args: Namespace) -> dict[str, Any]:
-    data = read_dataset(args.file, table_options(args))
+    data = read_dataset(args.file, table_options(args, args.file))
     return {
         "kind": "sparse vectors" if sp.issparse(data.X) else "vectors",
         "rows": data.X.shape[0],

@@ -1,32 +1,35 @@
 """From the files that a command names to what the library takes."""
 
 import logging
+import re
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-import bitfold
-from bitfold._common.ids import as_text
+from bitfold import io
+from bitfold._common.arrays import chunks
 from bitfold._common.progress import stage, track
-from bitfold.index._base import Index
-from bitfold.io import Dataset, TableOptions, read_dataset, read_graph, read_labels
-from bitfold.io._dataset import Array
-from bitfold.io._ids import match_ids
-from bitfold.storage import read_metadata
+from bitfold.io import Dataset, TableOptions
+
+Array = NDArray[Any]
 
 log = logging.getLogger("bitfold.cli")
 
-#: The key in an index's metadata for the names of the columns that it was built from.
-COLUMNS = "columns"
-_SEPARATOR = "\x1f"
-_CELLS_PER_CHECK = 1 << 20
+# The arguments that name a file beside the main one.
+_SIDE_FILES = ("graph", "labels", "ids", "allow")
 
 
-def table_options(args: Namespace) -> TableOptions:
-    """Collect the options for reading tables."""
+def side_files(args: Namespace) -> list[str]:
+    """Return the files that are named beside the vectors."""
+    return [path for name in _SIDE_FILES if (path := getattr(args, name, None))]
+
+
+def table_options(args: Namespace, path: str) -> TableOptions:
+    """Collect the options for reading one of the command's files."""
     return TableOptions(
         args.id_column,
         args.label_column,
@@ -35,19 +38,90 @@ def table_options(args: Namespace) -> TableOptions:
         args.delimiter,
         args.decimal,
         args.encoding,
+        _format_of(path, args),
+        args.features,
     )
 
 
-def read_vectors(path: str, args: Namespace) -> Dataset:
-    """Read a file of vectors, and name any row that the library would refuse halfway through."""
+def _format_of(path: str, args: Namespace) -> str | None:
+    """A format with no file is for those whose names tell none, or else for the main one."""
+    formats: dict[str, str] = dict(args.input_format)
+    if path in formats or "" not in formats:
+        return formats.get(path)
+    unknown = [
+        p for p in (path, *side_files(args)) if p not in formats and not io.format_by_name(p)
+    ]
+    is_meant = (
+        path in unknown if unknown else path not in side_files(args) or args.command == "remove"
+    )
+    return formats[""] if is_meant else None
+
+
+def in_shard_order(paths: Sequence[str]) -> list[str]:
+    """Put part 2 before part 10 again, where a shell has sorted names that differ in numbers."""
+    letters = [re.sub(r"[\W_]", "", path) for path in paths]
+    is_sorted = list(paths) == sorted(paths) or letters == sorted(letters)
+    are_alike = len({re.sub(r"[0-9]+", "0", path) for path in paths}) == 1
+    return io.in_natural_order(paths) if is_sorted and are_alike else list(paths)
+
+
+def read_vectors(paths: str | Sequence[str], args: Namespace, with_labels: bool = False) -> Dataset:
+    """Read vectors, and name any row that the library would refuse halfway through."""
+    paths = [paths] if isinstance(paths, str) else in_shard_order(paths)
     with stage("Reading"):
-        data = read_dataset(path, table_options(args))
+        data = io.read_dataset(paths, table_options(args, paths[0]), with_labels=with_labels)
     if isinstance(data.X, np.ndarray) and data.X.dtype.kind == "f":
-        for rows in batches(len(data.X), _CELLS_PER_CHECK // data.X.shape[1] + 1, "Checking"):
+        for rows in track(chunks(*data.X.shape), "Checking"):
             if not (finite := np.isfinite(data.X[rows])).all():
                 row = rows.start + finite.all(axis=1).argmin()
-                raise ValueError(f"{path}: row {row} holds NaN or infinity")
+                raise ValueError(f"{' '.join(paths)}: row {row} holds NaN or infinity")
     return data
+
+
+def read_items(
+    paths: Sequence[str],
+    args: Namespace,
+    *,
+    with_labels: bool = False,
+    as_codes: bool = False,
+    n_bits: int | None = None,
+) -> Dataset:
+    """Read vectors or codes, with the ids of --ids and the labels of --labels.
+
+    A column that an option names, and that the main file lacks, is looked for in those files.
+    """
+    side_columns: dict[str, str] = {}
+    while True:
+        own = Namespace(**vars(args) | dict.fromkeys(side_columns))
+        try:
+            data = (
+                _read_codes(paths, own, n_bits)
+                if as_codes
+                else read_vectors(paths, own, with_labels)
+            )
+            break
+        except io.NoSuchColumn as error:
+            for option, file in (("id_column", "ids"), ("label_column", "labels")):
+                if (
+                    error.wanted
+                    and getattr(own, option) == error.wanted
+                    and getattr(args, file, None)
+                ):
+                    side_columns[option] = error.wanted
+                    break
+            else:
+                raise
+    if args.ids:
+        options, column = table_options(args, args.ids), side_columns.get("id_column")
+        ids = io.read_ids(args.ids, options, n_rows=data.X.shape[0], column=column)
+        data = replace(data, ids=ids)
+    return with_label_file(data, args, side_columns.get("label_column"))
+
+
+def _read_codes(paths: Sequence[str], args: Namespace, n_bits: int | None) -> Dataset:
+    paths, form = in_shard_order(paths), None if args.codes is True else args.codes
+    with stage("Reading"):
+        return io.read_codes(paths, table_options(args, paths[0]), form=form, n_bits=n_bits)
 
 
 def row_ids(data: Dataset) -> Array:
@@ -55,41 +129,29 @@ def row_ids(data: Dataset) -> Array:
     return np.arange(data.X.shape[0]) if data.ids is None else data.ids
 
 
-def with_side_files(data: Dataset, args: Namespace) -> Dataset:
-    """Attach the files of --graph and --labels."""
-    if args.graph:
-        data = replace(data, graph=read_graph(args.graph, row_ids(data), table_options(args)))
-    if args.labels:
-        y, classes = read_labels(args.labels, row_ids(data), table_options(args))
-        data = replace(data, y=y, classes=classes)
-    return data
+def with_label_file(data: Dataset, args: Namespace, column: str | None = None) -> Dataset:
+    """Attach the file of --labels."""
+    if not (path := getattr(args, "labels", None)):
+        return data
+    y, classes = io.read_labels(path, row_ids(data), table_options(args, path), column=column)
+    return replace(data, y=y, classes=classes)
 
 
-def load_index(path: str, verify: bool = False) -> Any:
-    """Map a saved index."""
-    index = bitfold.load(path, mmap=True, verify=verify)
-    if not isinstance(index, Index):
-        raise ValueError(f"{path} holds a {type(index).__name__}, and no index")
-    return index
+def with_graph_file(data: Dataset, args: Namespace) -> Dataset:
+    """Attach the file of --graph."""
+    return replace(data, graph=read_graph(args, row_ids(data))) if args.graph else data
 
 
-def column_metadata(data: Dataset) -> dict[str, str]:
-    """Record the columns' names, so that later files may have them in another order."""
-    return {COLUMNS: _SEPARATOR.join(data.columns)} if data.columns else {}
-
-
-def read_like_index(path: str, args: Namespace) -> Dataset:
-    """Read vectors for the index `args.index`, with the columns in the order that it knows."""
-    names = _trained_columns(args.index)
-    return match_columns(read_vectors(path, args), names, path)
-
-
-def _trained_columns(path: str) -> list[str]:
-    """The names that `build` recorded, or that a hasher took from a data frame."""
-    if names := read_metadata(path).get(COLUMNS):
-        return names.split(_SEPARATOR)
-    model = bitfold.load(path, mmap=True)
-    return list(getattr(getattr(model, "hasher", model), "feature_names_in_", ()))
+def read_graph(args: Namespace, ids: Array) -> Any:
+    """Read the file of --graph, as links among the rows with these ids."""
+    return io.read_graph(
+        args.graph,
+        ids,
+        table_options(args, args.graph),
+        header=args.graph_header,
+        weight_column=args.weight_column,
+        skip_unknown=args.skip_unknown,
+    )
 
 
 def match_columns(data: Dataset, names: Any, path: str) -> Dataset:
@@ -109,27 +171,6 @@ def match_columns(data: Dataset, names: Any, path: str) -> Dataset:
     return replace(data, X=data.X[:, [places[name] for name in names]], columns=tuple(names))
 
 
-def read_links(
-    args: Namespace, new_ids: Array, stored_ids: Array, adding: bool
-) -> list[dict[Any, float]]:
-    """Read --graph as each new row's links to stored items (or, if `adding`, new ones)."""
-    is_unknown = match_ids(new_ids, stored_ids) < 0
-    parts = [stored_ids, new_ids[is_unknown]]
-    ids = np.concatenate(parts if new_ids.dtype == stored_ids.dtype else list(map(as_text, parts)))
-    graph = read_graph(args.graph, ids, table_options(args))
-    # A query may share its name with another, stored item. Then only the source is a query.
-    if adding or is_unknown.all():
-        graph = graph + graph.T
-    targets = ids if adding else stored_ids
-    links = graph[match_ids(new_ids, ids)][:, : len(targets)].tolil()
-    if not links.nnz:
-        raise ValueError(f"{args.graph} has no link from these rows to the index")
-    return [
-        dict(zip(targets[columns].tolist(), weights, strict=True))
-        for columns, weights in zip(links.rows, links.data, strict=True)
-    ]
-
-
 def batches(n_rows: int, size: int, name: str) -> Iterator[slice]:
     """Cut rows into slices, and show the progress through them."""
-    return (slice(start, start + size) for start in track(range(0, n_rows, size), name))
+    return track(chunks(n_rows, 1, size), name)

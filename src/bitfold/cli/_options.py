@@ -47,6 +47,11 @@ def _delimiter(text: str) -> str:
     return mark
 
 
+def _input_format(text: str) -> tuple[str, str]:
+    path, _, format_ = text.rpartition("=")
+    return path, format_
+
+
 def _encoding(text: str) -> str:
     try:
         "".encode(text)
@@ -56,10 +61,32 @@ def _encoding(text: str) -> str:
     return "utf-8-sig" if name == "utf-8" else name
 
 
+def add_links(parser: Parser, meaning: str) -> None:
+    """Add --graph, and how to read it."""
+    add = parser.add_argument_group("links").add_argument
+    add("--graph", metavar="EDGES", help=meaning)
+    add("--skip-unknown", action="store_true", help="skip and count links to unknown ids")
+    add("--weight-column", metavar="COLUMN", help="the column of weights, or 'none'")
+    add("--graph-header", action=argparse.BooleanOptionalAction, help="EDGES has a header")
+
+
+def add_codes(parser: Parser) -> None:
+    """Add the options for files that hold hashes or codes."""
+    add = parser.add_argument_group("hashes and codes").add_argument
+    add(
+        "--codes",
+        nargs="?",
+        const=True,
+        choices=["hex", "int", "bits", "packed"],
+        help="the file holds binary codes; name their form where it is ambiguous",
+    )
+    add("--metric", choices=["hamming", "jaccard"], help="of an index of codes (default: hamming)")
+
+
 def add_training(parser: Parser) -> None:
     """Add what a method may learn from, and its parameters."""
     add = parser.add_argument
-    add("--graph", metavar="EDGES", help="links: source, target and an optional weight")
+    add_links(parser, "links: source, target and an optional weight")
     add("--labels", metavar="FILE", help="labels, by id or in the order of the rows")
     add("--train-on", choices=["features", "graph", "labels"], help="what to learn from")
     add(
@@ -72,11 +99,22 @@ def add_training(parser: Parser) -> None:
     )
 
 
-def add_table_options(parser: Parser) -> None:
-    """Add the options of `bitfold.io.TableOptions`."""
+def add_table_options(parser: Parser, ids: str | None = "the ids of the rows, in order") -> None:
+    """Add the options of `bitfold.io.TableOptions`, and a file that holds `ids`."""
     add = parser.add_argument_group(
-        "reading tables", "Seldom needed. COLUMN is a name, a position from 1, or 'none'."
+        "reading files", "COLUMN is a name, a position from 1, or 'none'; or an array's name."
     ).add_argument
+    if ids:
+        add("--ids", metavar="FILE", help=ids)
+    add(
+        "--input-format",
+        type=_input_format,
+        action="append",
+        default=[],
+        metavar="[FILE=]FORMAT",
+        help="the ending that a file should have had, such as tsv, word2vec or libsvm",
+    )
+    add("--features", metavar="COLUMN", help="the one column of vectors or codes")
     add("--id-column", metavar="COLUMN", help="the column of ids")
     add("--label-column", metavar="COLUMN", help="the column of labels")
     add("--ignore", metavar="COLUMN", action="append", default=[], help="leave a column out")

@@ -1,5 +1,6 @@
 """Results on standard output, and files that the user named."""
 
+import glob
 import json
 import os
 import re
@@ -9,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bitfold.io._dataset import Array
-from bitfold.io._ids import guard_formula
+from bitfold.cli._inputs import Array
+from bitfold.io import guard_formula
 
 _ROWS_PER_WRITE = 1 << 15
 # Some spreadsheets split at semicolons and tabs too.
@@ -59,10 +60,15 @@ def check_output(path: str, force: bool, inputs: Iterable[str | None]) -> None:
         raise ValueError(f"{path} is a folder; name a file in it")
     if not os.access(target.parent, os.W_OK) or not target.parent.is_dir():
         raise ValueError(f"{path}: the folder {target.parent} is missing, or cannot be written to")
-    if target.exists() and any(p and Path(p).exists() and target.samefile(p) for p in inputs):
+    if target.exists() and any(map(target.samefile, _existing(inputs))):
         raise ValueError(f"{path} is also an input; write to another file")
     if target.exists() and not force:
         raise ValueError(f"{path} exists; pass --force to overwrite it")
+
+
+def _existing(names: Iterable[str | None]) -> list[str]:
+    """The files that these names and patterns stand for."""
+    return [path for n in names if n for path in ([n] if os.path.exists(n) else glob.glob(n))]
 
 
 def _write(text: str) -> None:

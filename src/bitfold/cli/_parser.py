@@ -7,15 +7,18 @@ from typing import Any, NoReturn
 import bitfold
 from bitfold.cli._methods import METHODS
 from bitfold.cli._options import (
+    add_codes,
     add_common,
     add_format,
+    add_links,
     add_table_options,
     add_training,
     at_least,
     method,
 )
 
-_FORMATS = "a .npy, .npz, .csv, .tsv, .parquet, .mtx, .hdf5, .fvecs or .fbin file"
+_FORMATS = "a .npy, .npz, .csv, .parquet, .jsonl, .vec, .safetensors or other file"
+_SHARDS = f"{_FORMATS}; or several shards, or a folder"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,7 +47,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"bitfold {bitfold.__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for define in (_evaluate, _build, _add, _search, _encode, _duplicates, _info):
+    for define in (_evaluate, _build, _add, _remove, _search, _encode, _duplicates, _info):
         add_common(define(commands))
     return parser
 
@@ -103,27 +106,29 @@ def _build(commands: Any) -> argparse.ArgumentParser:
     parser = _command(
         commands,
         "build",
-        "learn codes for vectors, and save an index",
-        "The default method is propagation if there are links or labels, and otherwise itq, "
-        "which finds plain nearest neighbours. For the same kind of thing, try diffusion.",
+        "save an index of vectors, or of hashes",
+        "With no options it keeps the vectors, and search gives their true neighbours. With "
+        "links or labels it learns what is related. With --method it keeps that method's codes.",
         "VECTORS -o INDEX",
+        "embeddings.npy --rerank cosine -o embeddings.index",
         "pages.csv --graph links.csv -o pages.index",
-        "embeddings.npy --bits 256 --rerank cosine -o embeddings.index",
+        "hashes.csv --codes hex -o hashes.index",
         "images.npy --method isomh --param n_neighbors=10 -o images.index",
     )
     add = parser.add_argument
-    add("vectors", metavar="VECTORS", help=_FORMATS)
+    add("vectors", metavar="VECTORS", nargs="+", help=_SHARDS)
     add("-o", "--output", metavar="INDEX", required=True, help="the file to write")
     add("-f", "--force", action="store_true", help="overwrite INDEX if it exists")
     add("-m", "--method", type=method, metavar="M", help=f"one of {', '.join(METHODS)}")
-    add("-b", "--bits", type=at_least(1), default=64, metavar="B", help="default: 64")
+    add("-b", "--bits", type=at_least(1), metavar="B", help="default: 256, or 64 for codes alone")
     add(
         "--rerank",
-        choices=["euclidean", "cosine", "dot", "projection"],
-        help="keep the vectors, or the unrounded codes, and order hits by this distance",
+        choices=["euclidean", "cosine", "dot", "projection", "none"],
+        help="what hits rank by. projection keeps only unrounded codes, and none only codes",
     )
     add("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
     add_training(parser)
+    add_codes(parser)
     add_table_options(parser)
     return parser
 
@@ -140,10 +145,30 @@ def _add(commands: Any) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("index", metavar="INDEX")
-    add("vectors", metavar="VECTORS", help=_FORMATS)
-    add("--graph", metavar="EDGES", help="the links of these rows, by id")
+    add("vectors", metavar="VECTORS", nargs="+", help=_SHARDS)
     add("--replace", action="store_true", help="replace the items whose ids are already there")
+    add_links(parser, "the links of these rows, by id")
+    add_codes(parser)
     add_table_options(parser)
+    return parser
+
+
+def _remove(commands: Any) -> argparse.ArgumentParser:
+    parser = _command(
+        commands,
+        "remove",
+        "remove items from an index",
+        "The file changes all at once, or not at all.",
+        "INDEX (ID ... | --ids FILE)",
+        "pages.index home about",
+        "pages.index --ids deleted.txt --skip-unknown",
+    )
+    add = parser.add_argument
+    add("index", metavar="INDEX")
+    add("typed", metavar="ID", nargs="*", help="the ids of the items")
+    add("--id", nargs="+", action="extend", help="the same, as search takes them")
+    add("--skip-unknown", action="store_true", help="skip and count ids that are not there")
+    add_table_options(parser, ids="a file of the ids to remove")
     return parser
 
 
@@ -160,14 +185,16 @@ def _search(commands: Any) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("index", metavar="INDEX")
-    add("queries", metavar="QUERIES", nargs="?", help=_FORMATS)
+    add("queries", metavar="QUERIES", nargs="*", help=_SHARDS)
     add("--id", nargs="+", action="extend", help="search around these stored items")
     add("--all", action="store_true", help="search around every stored item")
     limit = parser.add_mutually_exclusive_group().add_argument
     limit("-k", type=at_least(1), default=10, help="hits for each query (default: 10)")
     limit("--max-distance", type=at_least(0), metavar="BITS", help="every hit within BITS")
     add("--candidates", type=at_least(1), metavar="N", help="codes to rerank for each query")
-    add("--graph", metavar="EDGES", help="links from the queries to stored items")
+    add("--allow", metavar="FILE", help="find only the items whose ids are in this file")
+    add_links(parser, "links from the queries to stored items")
+    add_codes(parser)
     add_format(parser)
     add_table_options(parser)
     return parser
@@ -185,7 +212,7 @@ def _encode(commands: Any) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("index", metavar="INDEX", help="an index, or a saved hasher")
-    add("vectors", metavar="VECTORS", help=_FORMATS)
+    add("vectors", metavar="VECTORS", nargs="+", help=_SHARDS)
     add("-o", "--output", metavar="FILE", help="the .npy file to write")
     add("-f", "--force", action="store_true", help="overwrite FILE if it exists")
     add_format(parser)
@@ -225,5 +252,5 @@ def _info(commands: Any) -> argparse.ArgumentParser:
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("--verify", action="store_true", help="check every byte of an index")
     add_format(parser, for_people=True)
-    add_table_options(parser)
+    add_table_options(parser, ids=None)
     return parser

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bitfold import hamming
-from bitfold.cli._inputs import batches, load_index, read_like_index, read_links, row_ids
+from bitfold import HammingIndex, hamming
+from bitfold.cli._inputs import Array, batches, log, row_ids, table_options
 from bitfold.cli._output import write_rows
-from bitfold.io._dataset import Array
-from bitfold.io._ids import match_ids, unguard_formula
+from bitfold.cli._saved import check_metric, find_typed, load_index, read_like, read_links
+from bitfold.io import match_ids, read_ids, unguard_formula
 
 _HITS_PER_BATCH = 1 << 18
 _MAX_BATCH = 4096
@@ -20,22 +20,43 @@ Columns = tuple[Array, Array, Array, Array]
 
 
 def run(args: Namespace) -> None:
-    if (args.queries is not None) + bool(args.id) + args.all != 1:
+    if bool(args.queries) + bool(args.id) + args.all != 1:
         raise ValueError("give one of: a file of queries, --id, or --all")
-    if args.graph and args.queries is None:
-        raise ValueError("--graph goes with a file of queries")
+    if (args.graph or args.ids or args.codes) and not args.queries:
+        raise ValueError("--graph, --ids and --codes go with a file of queries")
     index = load_index(args.index)
-    options = {}
+    check_metric(index, args)
+    if args.graph and isinstance(index, HammingIndex):
+        raise ValueError(f"{args.index} holds codes alone, which take no links")
+    if args.codes and not isinstance(index, HammingIndex):
+        index = _codes_of(index)
+    options = {"allowed": _read_allowed(index, args)} if args.allow else {}
     if args.candidates:
         if not getattr(index, "rerank", None) or args.max_distance is not None:
             raise ValueError("--candidates goes with -k, on an index that was built with --rerank")
         options["n_candidates"] = args.candidates
-    search = _search_stored if args.queries is None else _search_file
+    search = _search_file if args.queries else _search_stored
     write_rows(("query", "rank", "id", "distance"), search(index, args, options), args)
 
 
+def _codes_of(index: Any) -> HammingIndex:
+    codes = HammingIndex(index.n_bits)
+    codes.add(index.codes, index.ids)
+    return codes
+
+
+def _read_allowed(index: Any, args: Namespace) -> Any:
+    stored = index.ids
+    rows = find_typed(read_ids(args.allow, table_options(args, args.allow)), stored)
+    if n_unknown := int((rows < 0).sum()):
+        if n_unknown == len(rows):
+            raise ValueError(f"{args.allow}: none of these ids is in the index")
+        log.info(f"{args.allow}: skipped {n_unknown:,} ids that are not in the index")
+    return stored[rows[rows >= 0]]
+
+
 def _search_file(index: Any, args: Namespace, options: dict[str, Any]) -> Iterator[Columns]:
-    data = read_like_index(args.queries, args)
+    data = read_like(index, args.queries, args)
     queries = data.X if data.queries is None else data.queries
     names = row_ids(data) if data.queries is None else np.arange(len(queries))
     links = read_links(args, names, index.ids, adding=False) if args.graph else None
@@ -61,11 +82,14 @@ def _search_stored(index: Any, args: Namespace, options: dict[str, Any]) -> Iter
         own = own_rows[batch]
         offsets, distances, rows = hamming.radius(codes[own], codes, args.max_distance)
         others = rows != np.repeat(own, np.diff(offsets))
-        offsets = offsets - np.arange(len(offsets))
+        if args.allow:
+            others &= np.isin(ids[rows], options["allowed"])
+        offsets = np.concatenate([[0], others.cumsum()])[offsets]
         yield _from_lists(names[batch], offsets, distances[others], ids[rows[others]])
 
 
 def _stored_ids(index: Any, typed: list[str]) -> Array:
+    """Each id is looked up by itself, which is quicker than listing all of a large index's."""
     ids = []
     for text in typed:
         readings = [text, unguard_formula(text)]

@@ -6,13 +6,13 @@ import numpy as np
 
 from bitfold.io._dataset import Array
 
-VECS_TYPES = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
-BIN_TYPES = {".fbin": "<f4", ".f16bin": "<f2", ".ibin": "<i4", ".u8bin": "u1", ".i8bin": "i1"}
+VECS_TYPES = {"fvecs": "<f4", "ivecs": "<i4", "bvecs": "u1"}
+BIN_TYPES = {"fbin": "<f4", "f16bin": "<f2", "ibin": "<i4", "u8bin": "u1", "i8bin": "i1"}
 
 
-def read_vecs(path: Path) -> Array:
+def read_vecs(path: Path, format_: str) -> Array:
     """Map a file in which each row is its int32 width and then its values."""
-    dtype = np.dtype(VECS_TYPES[path.suffix.lower()])
+    dtype = np.dtype(VECS_TYPES[format_])
     (width,) = _read_header(path, "<i4", 1)
     size, row_bytes = path.stat().st_size, 4 + width * dtype.itemsize
     if width <= 0:
@@ -30,14 +30,13 @@ def read_vecs(path: Path) -> Array:
     return rows[:, 4:].view(dtype)
 
 
-def read_bin(path: Path) -> Array:
+def read_bin(path: Path, format_: str) -> Array:
     """Map a file that is a uint32 row count, a uint32 width, and then the values."""
-    suffix = path.suffix.lower()
-    dtype = np.dtype(BIN_TYPES[suffix])
+    dtype = np.dtype(BIN_TYPES[format_])
     n_rows, width = _read_header(path, "<u4", 2)
     promised, held = n_rows * width * dtype.itemsize, path.stat().st_size - 8
     # In big-ann-benchmarks' ground truth, the neighbours are followed by as many distances.
-    if held != promised and not (suffix == ".ibin" and held == 2 * promised):
+    if held != promised and not (format_ == "ibin" and held == 2 * promised):
         raise ValueError(
             f"the header promises {n_rows:,} rows of {width:,} values ({promised:,} bytes), "
             f"but the file holds {held:,} bytes of values"

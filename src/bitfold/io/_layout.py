@@ -1,44 +1,50 @@
 """The layout of a delimited text file: its delimiter, its first row and its decimal mark."""
 
-import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from itertools import chain, islice, pairwise, takewhile, tee
 
-from bitfold.io._dataset import TableOptions
-from bitfold.io._ids import log
-from bitfold.io._table import pa
+from bitfold.io._dataset import log
+from bitfold.io._files import File
+from bitfold.io._records import Record, read_records
 
-_SAMPLE_LINES = 100
-_SAMPLE_CHARACTERS = 1 << 18
+# The sample ends with this many rows, or, if they are wide, with this many cells.
+_MAX_ROWS, _MIN_ROWS, _ENOUGH_CELLS = 100, 12, 1000
+# Past this, a quote that has not closed is taken not to.
+_MAX_LINES = 20_000
 # In order of preference: with decimal commas, a comma also splits every row evenly.
-_DELIMITERS = "\t;,|"
+DELIMITERS = "\t;,|"
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _COMMA_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-
-# Split at the wrong delimiter, the whole of a wide row is one cell.
-csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-
-
-class Record(NamedTuple):
-    """A row of cells, with the lines on which it starts and ends, counted from 1."""
-
-    line: int
-    last_line: int
-    cells: list[str]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A table's delimiter, and its first rows, of which the very first may be a header."""
+    """A table's delimiter, and its first rows, of which the very first may be a header.
+
+    Word vectors have no `quoting`, and may say how many rows follow. `is_padded` tables have a
+    delimiter at the end of each line.
+    """
 
     delimiter: str
     records: list[Record]
+    quoting: bool = True
+    promised_rows: int | None = None
+    is_padded: bool = False
+
+    @property
+    def width(self) -> int:
+        return len(self.records[0].cells)
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """The cells of the first rows, but for any of another width."""
+        width = self.width
+        return [record.cells for record in self.records if len(record.cells) == width]
 
 
 def is_number(cell: str) -> bool:
@@ -46,46 +52,63 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+def counts_from_zero(cells: Sequence[str]) -> bool:
+    """Say whether these are 0, 1, 2 and so on, as pandas names the columns of a bare array."""
+    return all(cell == str(place) for place, cell in enumerate(cells))
+
+
+def open_text(file: File, encoding: str) -> io.TextIOWrapper:
     """Open a text file, which may be compressed."""
-    return io.TextIOWrapper(pa.input_stream(str(path)), encoding=encoding, newline="")
+    return io.TextIOWrapper(file.open(), encoding=encoding, newline="")
 
 
-def read_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
-    """Yield the rows that are not blank."""
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), 1
-    for cells in reader:
-        if "".join(cells).strip():
-            yield Record(line, reader.line_num, [cell.strip() for cell in cells])
-        line = reader.line_num + 1
+def find_layout(file: File, encoding: str, delimiters: str, words: bool = False) -> Layout:
+    """Find the delimiter that splits the most rows evenly, and skip what is above the table.
+
+    With `words`, the file may also be word vectors, in which no character is special.
+    """
+    with open_text(file, encoding) as stream:
+        (lines,) = tee(islice(stream, _MAX_LINES), 1)
+        head = list(islice(copy(lines), _MIN_ROWS))
+        if any("\0" in line for line in head):
+            raise ValueError(
+                "the file holds NUL characters; if it is UTF-16, pass --encoding utf-16"
+            )
+        if file.reader == "words" or (words and " " in delimiters):
+            layout = _find_words(copy(lines), head, is_known=file.reader == "words")
+            if layout is not None:
+                return layout
+        if head and (declared := re.fullmatch(r'"?sep=(.)"?', head[0].strip("\r\n"))):
+            delimiters = declared[1] if len(delimiters) > 1 else delimiters
+            (lines,) = tee(chain("\n", islice(lines, 1, None)), 1)
+        text = "".join(islice(copy(lines), _MAX_ROWS))
+        present = [mark for mark in delimiters if mark in text] if text.strip() else []
+        # With no delimiter in sight, the table has one column, or lies under long comments.
+        if not present or text.startswith(("#", "%")):
+            present = list(delimiters)
+        splits = [Layout(mark, _sample(read_records(copy(lines), mark))) for mark in present]
+        best = max(splits, key=lambda split: _even_share(split.records))
+        if not _even_share(best.records) and best.delimiter != delimiters[0]:
+            best = Layout(delimiters[0], _sample(read_records(copy(lines), delimiters[0])))
+        if not best.records:
+            raise ValueError("the file is empty")
+        return _without_preamble(file, best, list(islice(lines, best.records[-1].last_line)))
 
 
-def find_layout(path: Path, options: TableOptions, allow_spaces: bool) -> Layout:
-    """Find the delimiter that splits the most rows evenly, and skip what is above the table."""
-    with open_text(path, options.encoding) as file:
-        lines = list(islice(file, _SAMPLE_LINES))
-        lines += file.readlines(_SAMPLE_CHARACTERS)
-    if any("\0" in line for line in lines):
-        raise ValueError("the file holds NUL characters; if it is UTF-16, pass --encoding utf-16")
-    candidates = options.delimiter or _DELIMITERS + " " * allow_spaces
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0].strip("\r\n"))):
-        candidates, lines[0] = options.delimiter or declared[1], "\n"
-    splits = [Layout(mark, list(read_records(lines, mark))) for mark in candidates]
-    best = max(splits, key=lambda split: _count_even_rows(split.records))
-    if not best.records:
-        raise ValueError("the file is empty")
-    width = _usual_width(best.records)
-    preamble = takewhile(lambda pair: _is_preamble(*pair, width), pairwise(best.records))
-    start = len(list(preamble))
-    if titles := [record for record in best.records[:start] if not _is_comment(record)]:
-        log.info("%s: line %d is taken for a title", path, titles[-1].line)
-    return Layout(best.delimiter, best.records[start:])
+def is_comment(cells: Sequence[str], width: int) -> bool:
+    """Say whether a row starts with # or %, and could not be a row of data, whole or damaged."""
+    if not _is_marked(cells) or len(cells) == width:
+        return False
+    is_an_id = cells[0][1:2] not in ("", " ", "#", "%")
+    return not (is_an_id and len(cells) > 1 and all(map(is_number, cells[1:])))
 
 
 def find_decimal_mark(cells: Sequence[str], delimiter: str) -> str:
     """Choose the decimal mark of these numbers."""
+    if "," not in "".join(cells):
+        return "."
     with_comma = [cell for cell in cells if "," in cell]
-    if with_comma and delimiter != ";" and all(map(_COMMA_GROUPS.fullmatch, with_comma)):
+    if delimiter != ";" and all(map(_COMMA_GROUPS.fullmatch, with_comma)):
         raise ValueError(
             f"the comma in {with_comma[0]!r} may group thousands; save the numbers without "
             "grouping, or pass --decimal , if it is the decimal mark"
@@ -93,27 +116,94 @@ def find_decimal_mark(cells: Sequence[str], delimiter: str) -> str:
     return "," if len(with_comma) > sum("." in cell for cell in cells) else "."
 
 
+def _sample(records: Iterable[Record]) -> list[Record]:
+    sample, n_rows, n_cells = [], 0, 0
+    for record in records:
+        sample.append(record)
+        if not _is_marked(record.cells):
+            n_rows, n_cells = n_rows + 1, n_cells + len(record.cells)
+        if n_rows >= _MAX_ROWS or (n_rows >= _MIN_ROWS and n_cells >= _ENOUGH_CELLS):
+            break
+    return sample
+
+
+def _find_words(lines: Iterable[str], head: list[str], is_known: bool) -> Layout | None:
+    """The layout of rows that are each a word and numbers, under an optional count and width."""
+    last = next((line.rstrip("\r\n") for line in reversed(head) if line.strip()), "")
+    delimiter = "\t" if is_known and "\t" in last else " "
+    if not is_known and (" " not in last or "\t" in last):
+        return None
+    records = _sample(read_records(lines, delimiter, quoting=False))
+    if not records:
+        raise ValueError("the file is empty")
+    counts, promised = " ".join(records[0].cells).split(), None
+    is_counted = len(counts) == 2 and all(map(str.isdecimal, counts)) and len(records) > 1
+    if is_counted and int(counts[1]) + 1 == len(records[1].cells) > 2:
+        records, promised = records[1:], int(counts[0])
+    layout = Layout(delimiter, records, False, promised, last.endswith(delimiter))
+    if is_known or promised is not None:
+        return layout
+    words = [record.cells[0] for record in records]
+    is_word_vectors = (
+        len(layout.rows) == len(records)
+        and layout.width > 1
+        and 2 * sum(map(is_number, words)) < len(words)
+        and not all(len(word) > 1 and word[0] == word[-1] == '"' for word in words)
+        and not all(word[-1] in DELIMITERS for word in words)
+        and all(is_number(cell) for cells in layout.rows[:_MIN_ROWS] for cell in cells[1:9])
+    )
+    return layout if is_word_vectors else None
+
+
+def _without_preamble(file: File, layout: Layout, lines: list[str]) -> Layout:
+    records, is_spaced = list(layout.records), layout.delimiter == " "
+    width = _usual_width(records)
+    for place, record in enumerate(records[:_MIN_ROWS] if is_spaced else ()):
+        # Between spaces, the unnamed column of pandas' and R's row names has no cell in the header.
+        if len(record.cells) == width - 1 and lines[record.line - 1].startswith((" ", '"')):
+            if counts_from_zero(record.cells) or not any(map(is_number, record.cells)):
+                records[place] = record._replace(cells=["", *record.cells])
+            break
+    preamble = takewhile(lambda pair: _is_preamble(*pair, width, is_spaced), pairwise(records))
+    start = len(list(preamble))
+    if titles := [record for record in records[:start] if not _is_marked(record.cells)]:
+        log.info("%s: line %d is taken for a title", file.path, titles[-1].line)
+    kept = [records[start], *(r for r in records[start + 1 :] if not is_comment(r.cells, width))]
+    return replace(layout, records=kept)
+
+
+def _is_marked(cells: Sequence[str]) -> bool:
+    return cells[0].startswith(("#", "%"))
+
+
 def _usual_width(records: Sequence[Record]) -> int:
-    counts = Counter(len(record.cells) for record in records if not _is_comment(record))
+    plain = [record for record in records if not _is_marked(record.cells)]
+    # Ids may start with # too, and then only the header does not.
+    counts = Counter(len(record.cells) for record in plain or records)
     return max(counts, key=lambda width: (counts[width], width), default=1)
 
 
-def _count_even_rows(records: Sequence[Record]) -> int:
+def _even_share(records: Sequence[Record]) -> float:
+    """The share of the rows that have the usual width, or 0 if that is one cell."""
     width = _usual_width(records)
-    return sum(len(record.cells) == width for record in records) if width > 1 else 0
+    widths = [len(r.cells) for r in records if not is_comment(r.cells, width)]
+    return widths.count(width) / len(widths) if width > 1 else 0
 
 
-def _is_comment(record: Record) -> bool:
-    return record.cells[0] in ("#", "%") or record.cells[0].startswith(("# ", "% "))
-
-
-def _is_preamble(record: Record, following: Record, width: int) -> bool:
+def _is_preamble(record: Record, following: Record, width: int, is_spaced: bool) -> bool:
     """Say whether a row is a title or a comment, and could not be a damaged row of data."""
     cells = record.cells
     is_set_apart = following.line > record.last_line + 1
     if len(cells) == width and any(cells[1:]):
+        if is_spaced:
+            return cells[0].strip("#%") == "" != cells[0]
         return cells[0].startswith(("# ", "% ")) and following.cells[0].startswith(("# ", "% "))
-    if _is_comment(record):
+    ids_are_marked = _is_marked(following.cells) and len(following.cells) == width
+    if is_comment(cells, width) or (
+        _is_marked(cells) and len(cells) != width and not ids_are_marked
+    ):
+        return True
+    if cells[0] in ("#", "%") or cells[0].startswith(("# ", "% ")):
         return True
     if not any(cells[1:]):
         could_be_a_row = len(cells) == width <= 2 and not is_set_apart

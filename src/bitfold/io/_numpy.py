@@ -7,13 +7,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from bitfold.io._dataset import Array
+from bitfold.io._named import NamedArrays
 
 _MAX_DEFLATE_RATIO = 1032
 
@@ -25,46 +27,56 @@ def read_npy(path: Path) -> Array:
         return _check_text(np.load(path, mmap_mode="r"))
 
 
-class Archive:
-    """The arrays of an .npz file, each read only when it is asked for."""
+def open_npz(path: Path) -> NamedArrays:
+    """List the arrays of an .npz file. A pickled one counts as having no shape."""
+    shapes = {}
+    with _refusing_damage(), zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            if member.endswith(".npy"):
+                with _open_member(path, archive, member) as (file, _):
+                    shape, dtype = _read_header(file)
+                shapes[member.removesuffix(".npy")] = () if dtype.hasobject else shape
+    return NamedArrays(shapes, partial(_read_member, path))
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with _refusing_damage(), zipfile.ZipFile(path) as archive:
-            members = archive.namelist()
-        self.names = [name.removesuffix(".npy") for name in members if name.endswith(".npy")]
 
-    def __contains__(self, name: str) -> bool:
-        return name in self.names
+def _read_member(path: Path, name: str) -> Array:
+    with (
+        _refusing_damage(),
+        zipfile.ZipFile(path) as archive,
+        _open_member(path, archive, f"{name}.npy") as (file, size),
+    ):
+        _check_header(file, size, f"array {name!r}")
+        file.seek(0)
+        return _check_text(npy.read_array(file))
 
-    def __getitem__(self, name: str) -> Array:
-        if name not in self:
-            raise ValueError(f"there is no array {name!r}; the file has {self.names}")
-        with _refusing_damage(), zipfile.ZipFile(self.path) as archive:
-            member = archive.getinfo(f"{name}.npy")
-            if not 0 <= member.header_offset < self.path.stat().st_size:
-                raise zipfile.BadZipFile(f"array {name!r} lies outside it")
-            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise ValueError(f"array {name!r} is compressed in a way that NumPy does not use")
-            # The zip directory's sizes are claims too.
-            room = min(member.compress_size, self.path.stat().st_size)
-            if member.compress_type == zipfile.ZIP_DEFLATED:
-                room *= _MAX_DEFLATE_RATIO
-            with archive.open(member) as file:
-                _check_header(file, min(member.file_size, room), f"array {name!r}")
-                file.seek(0)
-                return _check_text(npy.read_array(file))
 
-    def get(self, name: str) -> Array | None:
-        """Return the named array, or None if there is none."""
-        return self[name] if name in self.names else None
+@contextmanager
+def _open_member(
+    path: Path, archive: zipfile.ZipFile, name: str
+) -> Iterator[tuple[IO[bytes], int]]:
+    """Yield a member, and the most bytes that it can hold."""
+    member = archive.getinfo(name)
+    if not 0 <= member.header_offset < path.stat().st_size:
+        raise zipfile.BadZipFile(f"{name} lies outside it")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is compressed in a way that NumPy does not use")
+    # The zip directory's sizes are claims too.
+    room = min(member.compress_size, path.stat().st_size)
+    if member.compress_type == zipfile.ZIP_DEFLATED:
+        room *= _MAX_DEFLATE_RATIO
+    with archive.open(member) as file:
+        yield file, min(member.file_size, room)
+
+
+def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    first_version = npy.read_magic(file) == (1, 0)
+    read = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = read(file)
+    return shape, dtype
 
 
 def _check_header(file: IO[bytes], size: int, what: str) -> None:
-    first_version = npy.read_magic(file) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
-        file
-    )
+    shape, dtype = _read_header(file)
     if dtype.hasobject:
         raise ValueError(
             f"{what} holds pickled objects, which could run code; save it as numbers or as str"

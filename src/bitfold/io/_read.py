@@ -1,47 +1,32 @@
-"""The public readers: each picks a format by the file's name, and checks what came back."""
+"""The public readers of vectors and of codes."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
+from bitfold._common.checks import MAX_CODE_BYTES, check_choice, check_flag, check_integer
+from bitfold.io._arrays import read_arrays
+from bitfold.io._codes import CODES_HINT, CodeReader, refuse_hashes
+from bitfold.io._dataset import Dataset, TableOptions
+from bitfold.io._files import File, Name, describe, find_files
 
-from bitfold._common.checks import check_graph
-from bitfold.graph import from_edges
-from bitfold.io._binary import BIN_TYPES, VECS_TYPES, read_bin, read_vecs
-from bitfold.io._dataset import Array, Dataset, TableOptions
-from bitfold.io._hdf5 import read_hdf5
-from bitfold.io._ids import check_ids, check_labels, match_ids, whole_numbers
-from bitfold.io._numpy import Archive, read_npy
-from bitfold.io._sparse import read_compressed, read_matrix_market, read_scipy_npz
-
-_MATRIX_READERS = {
-    ".npy": read_npy,
-    ".mtx": read_matrix_market,
-    **dict.fromkeys(VECS_TYPES, read_vecs),
-    **dict.fromkeys(BIN_TYPES, read_bin),
-}
-_TEXT = (".csv", ".tsv", ".tab", ".txt", ".edges", ".edgelist")
-_PARQUET = (".parquet", ".pq")
-_HDF5 = (".hdf5", ".h5")
-_COMPRESSED = (".gz", ".bz2", ".zst")
-_KNOWN = (*_MATRIX_READERS, ".npz", *_TEXT, *_PARQUET, *_HDF5)
-_DEFAULTS = TableOptions()
+DEFAULTS = TableOptions()
 
 
-def read_dataset(path: str | os.PathLike[str], options: TableOptions = _DEFAULTS) -> Dataset:
+def read_dataset(
+    path: Name | Sequence[Name], options: TableOptions = DEFAULTS, *, with_labels: bool = True
+) -> Dataset:
     """Read a file of vectors, with any ids, labels and links that it holds.
 
     Parameters
     ----------
-    path : path-like
-        A .npy, .npz, .csv, .tsv, .txt, .parquet, .mtx, .hdf5, .fvecs, .ivecs, .bvecs, .fbin,
-        .f16bin, .ibin, .u8bin or .i8bin file.
+    path : path-like, or a list of them
+        A file, a folder of Parquet files, or a pattern such as ``"emb_*.npy"``. Several files are
+        read one at a time into a temporary file, which ``X`` then maps.
     options : TableOptions, optional
-        How to read a table.
+        What the file leaves open.
+    with_labels : bool
+        If False, labels that `options` does not name are left out, whatever they hold.
 
     Returns
     -------
@@ -57,152 +42,66 @@ def read_dataset(path: str | os.PathLike[str], options: TableOptions = _DEFAULTS
     >>> data.ids.tolist(), data.X.tolist()
     (['007', '008'], [[0.5, 2.0], [1.5, 4.0]])
     """
-    with _reading(path) as (path, suffix):
-        if suffix in _TEXT + _PARQUET:
-            from bitfold.io._vector_tables import read_vector_table
+    with_labels = check_flag(with_labels, "with_labels")
+    files = find_shards(path, options)
+    if files[0].is_table:
+        from bitfold.io._vector_tables import read_vector_table
 
-            return read_vector_table(path, options, suffix in _PARQUET)
-        if options.id_column or options.label_column or options.ignore:
-            raise ValueError("only CSV and Parquet files have columns to choose from")
-        if suffix == ".npz":
-            return _read_npz(Archive(path))
-        if suffix in _HDF5:
-            data = read_hdf5(path)
-            _check_matrix(data.X)
-            return data
-        return Dataset(_check_matrix(_MATRIX_READERS[suffix](path)))
+        return read_vector_table(files, options, with_labels)
+    return read_arrays(files, options, with_labels, _as_vectors)
 
 
-def read_labels(
-    path: str | os.PathLike[str], ids: Array, options: TableOptions = _DEFAULTS
-) -> tuple[Array, Array | None]:
-    """Read the labels of a set of rows.
+def read_codes(
+    path: Name | Sequence[Name],
+    options: TableOptions = DEFAULTS,
+    *,
+    form: str | None = None,
+    n_bits: int | None = None,
+) -> Dataset:
+    """Read a file of hashes or binary codes, with any ids that it holds.
 
     Parameters
     ----------
-    path : path-like
-        A table or array with one label, or one row of 0s and 1s, for each row; or a table with
-        a column of ids, where an id may be missing (unlabelled) or repeated (several labels).
-    ids : ndarray of shape (n,)
-        The rows' ids; ``np.arange(n)`` if they have none.
-    options : TableOptions, optional
-        The delimiter and encoding of a text file.
+    path, options
+        As in `read_dataset`.
+    form : {"hex", "int", "bits", "packed"}, optional
+        How a code is written. It is needed where the file could be read in two ways.
+    n_bits : int, optional
+        The length of a code. By default it is as written, or 64 for integers.
 
     Returns
     -------
-    y : ndarray of shape (n,) or (n, n_labels)
-        Class numbers, with -1 for an unlabelled row, or a 0/1 matrix.
-    classes : ndarray or None
-        The classes' names, unless the file held class numbers.
+    Dataset
+        ``X`` holds the codes as packed uint8 rows, and ``n_bits`` their length.
     """
-    with _reading(path) as (path, suffix):
-        if suffix in _TEXT + _PARQUET:
-            from bitfold.io._side_tables import read_label_table
+    check_choice(form, "form", None, "hex", "int", "bits", "packed")
+    if n_bits is not None:
+        n_bits = check_integer(n_bits, "n_bits", 1, 8 * MAX_CODE_BYTES)
+    files, reader = find_shards(path, options), CodeReader(form, n_bits)
+    if files[0].is_table:
+        from bitfold.io._code_tables import read_code_table
 
-            return read_label_table(path, ids, options, suffix in _PARQUET)
-        labels = _read_array(path, suffix, ("y", "Y"))
-        return check_labels(labels.toarray() if sp.issparse(labels) else labels, len(ids))
-
-
-def read_graph(path: str | os.PathLike[str], ids: Array, options: TableOptions = _DEFAULTS) -> Any:
-    """Read the links among a set of rows.
-
-    Parameters
-    ----------
-    path : path-like
-        An edge list that names rows by id: a table of source, target and an optional weight,
-        or an (m, 2) array of integers. Or an n x n sparse matrix, as .npz or .mtx.
-    ids : ndarray of shape (n,)
-        The rows' ids; ``np.arange(n)`` if they have none.
-    options : TableOptions, optional
-        The delimiter, decimal mark and encoding of a text file.
-
-    Returns
-    -------
-    scipy.sparse.csr_array of shape (n, n)
-        Link weights, from row to column. Repeated edges add up.
-    """
-    with _reading(path) as (path, suffix):
-        if suffix in _TEXT + _PARQUET:
-            from bitfold.io._side_tables import read_edge_table
-
-            sources, targets, weights = read_edge_table(path, ids, options, suffix in _PARQUET)
-            return from_edges(sources, targets, weights=weights, n_rows=len(ids))
-        links = _read_array(path, suffix, ("edges",))
-        if not sp.issparse(links):
-            weights = Archive(path).get("weights") if suffix == ".npz" else None
-            return _graph_from_pairs(links, weights, ids)
-        return check_graph(links, "the matrix of links", (len(ids), len(ids)))
+        data = read_code_table(files, options, reader)
+    else:
+        data = read_arrays(files, options, False, reader.from_array)
+    return replace(data, n_bits=reader.n_bits, columns=None)
 
 
-def has_known_suffix(path: str | os.PathLike[str]) -> bool:
-    """Say whether the file's name is that of a format which is read here."""
-    return _suffix(Path(path)) in _KNOWN
+def find_shards(path: Name | Sequence[Name], options: TableOptions) -> list[File]:
+    """Return the files of one data set, which are all tables or all arrays."""
+    files = find_files(path, options.format)
+    if len({(file.is_table, file.reader == "libsvm") for file in files}) > 1:
+        raise ValueError(f"{describe(files)}: the files are not of one format")
+    return files
 
 
-def _suffix(path: Path) -> str:
-    suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
-    return inner if suffix in _COMPRESSED and inner in _TEXT else suffix
-
-
-@contextmanager
-def _reading(path: str | os.PathLike[str]) -> Iterator[tuple[Path, str]]:
-    """Yield the path and its format's suffix, and put the file's name on any complaint."""
-    path = Path(path)
-    path.stat()
-    try:
-        if not has_known_suffix(path):
-            raise ValueError(f"the name must end in one of {' '.join(_KNOWN)}")
-        yield path, _suffix(path)
-    except (ValueError, TypeError, NotImplementedError) as error:
-        raise ValueError(f"{path}: {error}") from error
-
-
-def _read_array(path: Path, suffix: str, names: tuple[str, ...]) -> Any:
-    if suffix == ".npz":
-        return _read_member(Archive(path), names)
-    return read_hdf5(path).X if suffix in _HDF5 else _MATRIX_READERS[suffix](path)
-
-
-def _read_member(archive: Archive, names: tuple[str, ...]) -> Any:
-    """Read the first of these arrays that is there, or else the file's only matrix."""
-    for name in names:
-        if name in archive:
-            return archive[name]
-    if "format" in archive and "data" in archive:
-        return read_scipy_npz(archive)
-    return archive[archive.names[0] if len(archive.names) == 1 else names[0]]
-
-
-def _read_npz(archive: Archive) -> Dataset:
-    is_sparse = "X_data" in archive
-    X = read_compressed(archive, "X_") if is_sparse else _read_member(archive, ("X", "embeddings"))
-    n_rows = _check_matrix(X).shape[0]
-    ids = check_ids(archive["ids"], n_rows) if "ids" in archive else None
-    y, classes, graph = None, None, None
-    if "y" in archive or "Y" in archive:
-        y, classes = check_labels(_read_member(archive, ("y", "Y")), n_rows)
-    if "edges" in archive:
-        graph = _graph_from_pairs(archive["edges"], archive.get("weights"), np.arange(n_rows))
-    return Dataset(X, y, graph, ids, archive.get("classes") if classes is None else classes)
-
-
-def _graph_from_pairs(edges: Array, weights: Array | None, ids: Array) -> Any:
-    edges = whole_numbers(edges)
-    if edges.ndim != 2 or edges.shape[1] != 2 or edges.dtype.kind not in "iuU":
-        raise ValueError(
-            f"edges must be pairs of ids, shape (m, 2), not {edges.shape} {edges.dtype}"
-        )
-    rows = match_ids(edges.ravel(), ids)
-    if (rows < 0).any():
-        place = int(np.argmax(rows < 0))
-        raise ValueError(f"edge {place // 2}: no row has the id {edges.flat[place].item()!r}")
-    return from_edges(rows[0::2], rows[1::2], weights=weights, n_rows=len(ids))
-
-
-def _check_matrix(X: Any) -> Any:
-    if X.ndim != 2 or X.dtype.kind not in "biuf":
+def _as_vectors(X: Any) -> Any:
+    if X.dtype.kind in "US":
+        raise ValueError(f"the array holds text, and no vectors{CODES_HINT}")
+    if X.ndim not in (1, 2) or X.dtype.kind not in "biuf":
         raise ValueError(f"vectors must be a 2-D array of numbers, not {X.shape} {X.dtype}")
     if 0 in X.shape:
         raise ValueError(f"the shape is {X.shape}, so the file holds no vectors")
-    return X
+    if X.dtype.kind in "iu" and X.shape[1:] in ((), (1,)):
+        refuse_hashes(X, "the array")
+    return X.reshape(1, -1) if X.ndim == 1 else X

@@ -1,23 +1,24 @@
-"""Sparse matrices: SciPy's .npz layout, and Matrix Market."""
+"""Sparse matrices: SciPy's .npz layout, Matrix Market and libsvm."""
 
 import codecs
 import io
 import re
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 
 from bitfold._common.checks import check_features, float_type
 from bitfold.io._dataset import Array
-from bitfold.io._numpy import Archive
+from bitfold.io._files import File
+from bitfold.io._named import NamedArrays
 
 # An empty row takes no room in a coordinate file, but it does in memory.
 _MAX_EMPTY_ROWS = 10_000_000
 _STRAY_BYTE = re.compile(rb"[^-+.0-9eE \t\r\n]")
 
 
-def read_scipy_npz(archive: Archive) -> Any:
+def read_scipy_npz(archive: NamedArrays) -> Any:
     """Read what ``scipy.sparse.save_npz`` wrote.
 
     ``load_npz`` allocates what a header asks for, and trusts the indices that it reads.
@@ -35,7 +36,7 @@ def read_scipy_npz(archive: Archive) -> Any:
     return sp.coo_array((data, (rows, columns)), shape=_read_shape(archive, "", len(data))).tocsr()
 
 
-def read_compressed(archive: Archive, prefix: str, layout: str = "csr") -> Any:
+def read_compressed(archive: NamedArrays, prefix: str, layout: str = "csr") -> Any:
     """Read the arrays ``data``, ``indices``, ``indptr`` and ``shape`` as a checked CSR matrix."""
     data = _read_values(archive, f"{prefix}data")
     indices = _read_integers(archive, f"{prefix}indices")
@@ -45,12 +46,12 @@ def read_compressed(archive: Archive, prefix: str, layout: str = "csr") -> Any:
     return check_features(matrix, "the matrix")
 
 
-def read_matrix_market(path: Path) -> Any:
+def read_matrix_market(file: File) -> Any:
     """Read a Matrix Market file: CSR from the coordinate form, dense from the array form."""
     from scipy.io import mminfo, mmread
 
     # SciPy's parser crashes on a NUL, and on a last line with no end, and reads "1,5" as 1.
-    content = path.read_bytes().removeprefix(codecs.BOM_UTF8) + b"\n"
+    content = _read_bytes(file) + b"\n"
     comments = re.match(rb"(\s*%[^\n\0]*\n)+", content)
     if stray := _STRAY_BYTE.search(content, comments.end() if comments else 0):
         line = content.count(b"\n", 0, stray.start()) + 1
@@ -70,6 +71,27 @@ def read_matrix_market(path: Path) -> Any:
     return sp.csr_array(matrix) if sp.issparse(matrix) else matrix
 
 
+def read_libsvm(file: File) -> tuple[Any, list[tuple[float, ...]]]:
+    """Return the rows, with feature i in column i, and each row's labels."""
+    from sklearn.datasets import load_svmlight_file
+
+    try:
+        X, labels = load_svmlight_file(
+            io.BytesIO(_read_bytes(file)), zero_based=True, multilabel=True
+        )
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"a line is not 'label index:value ...' ({error})") from error
+    if not np.isfinite(X.data).all():
+        row = np.searchsorted(X.indptr, np.isfinite(X.data).argmin(), "right") - 1
+        raise ValueError(f"row {row} holds NaN or infinity")
+    return sp.csr_array(X), labels
+
+
+def _read_bytes(file: File) -> bytes:
+    with file.open() as stream:
+        return stream.read().removeprefix(codecs.BOM_UTF8)
+
+
 def _check_shape(n_rows: int, n_columns: int, n_entries: int) -> None:
     if min(n_rows, n_columns) <= 0:
         raise ValueError(f"the shape is {n_rows} x {n_columns}, so the file holds no vectors")
@@ -80,7 +102,7 @@ def _check_shape(n_rows: int, n_columns: int, n_entries: int) -> None:
         )
 
 
-def _read_shape(archive: Archive, prefix: str, n_entries: int) -> tuple[int, int]:
+def _read_shape(archive: NamedArrays, prefix: str, n_entries: int) -> tuple[int, int]:
     shape = _read_integers(archive, f"{prefix}shape").tolist()
     if len(shape) != 2:
         raise ValueError(f"array '{prefix}shape' must hold two sizes, not {len(shape)}")
@@ -88,7 +110,7 @@ def _read_shape(archive: Archive, prefix: str, n_entries: int) -> tuple[int, int
     return shape[0], shape[1]
 
 
-def _read_integers(archive: Archive, name: str, ndim: int = 1) -> Array:
+def _read_integers(archive: NamedArrays, name: str, ndim: int = 1) -> Array:
     array = archive[name]
     if array.dtype.kind not in "iu" or array.ndim != ndim:
         raise ValueError(
@@ -97,7 +119,7 @@ def _read_integers(archive: Archive, name: str, ndim: int = 1) -> Array:
     return array
 
 
-def _read_values(archive: Archive, name: str) -> Array:
+def _read_values(archive: NamedArrays, name: str) -> Array:
     array = archive[name]
     if array.dtype.kind not in "biuf" or array.ndim != 1:
         raise ValueError(f"array {name!r} must be 1-D numbers, not {array.ndim}-D {array.dtype}")

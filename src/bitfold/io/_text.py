@@ -1,143 +1,220 @@
 """CSV and its kin, parsed by Arrow."""
 
 import functools
-from collections.abc import Callable, Sequence
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from bitfold._common.extras import require
 from bitfold.io._dataset import TableOptions
+from bitfold.io._files import File
 from bitfold.io._layout import (
+    DELIMITERS,
     Layout,
     find_decimal_mark,
     find_layout,
-    is_number,
+    is_comment,
     open_text,
-    read_records,
 )
-from bitfold.io._table import Column, pa, pc
-
-#: Decides from a table's first rows whether the very first is a header.
-HeaderRule = Callable[[Sequence[list[str]]], bool]
-#: Decides from a column's position and name whether it must be kept as typed.
-TextRule = Callable[[int, str | None], bool]
+from bitfold.io._records import Record, read_records, write_record
+from bitfold.io._table import Column, column_kind, pa, pc
 
 # Arrow is fastest on small blocks, but needs many rows in each.
-_MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN = 1 << 21, 1 << 28, 1 << 13
+_MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN = 1 << 21, 1 << 28, 1 << 14
+
+LIBSVM_CELL = re.compile(r"(^| )\d+:[-+.\de]+$")
+LIBSVM_HINT = "; for libsvm's format, pass --input-format libsvm"
 
 
-def read_text(
-    path: Path,
-    options: TableOptions,
-    has_header: HeaderRule,
-    keep_text: TextRule,
-    allow_spaces: bool = True,
-) -> list[Column]:
-    """Read the columns of a delimited text file, leaving out those with no name and no cells."""
+@dataclass(frozen=True)
+class TextRules:
+    """What a kind of table knows about itself.
+
+    `has_header` decides whether the first row is one, and `keep_text` whether the column with a
+    position and a name must be kept as typed. The options describe the file of vectors, so for a
+    table that `is_beside` it, their delimiter is only the first to be tried.
+    """
+
+    has_header: Callable[[Layout], bool]
+    keep_text: Callable[[int, str | None], bool] = lambda position, name: True
+    delimiters: str = DELIMITERS + " "
+    is_beside: bool = False
+    may_be_words: bool = False
+
+
+@contextmanager
+def decoding(encoding: str) -> Iterator[None]:
+    """Say what to do about text in another encoding."""
     try:
-        layout = find_layout(path, options, allow_spaces)
-        return _read_columns(path, options, layout, has_header, keep_text)
+        yield
     except UnicodeError as error:
         raise ValueError(
-            f"the file is not {options.encoding.removesuffix('-sig')} text; save it as UTF-8, "
+            f"the file is not {encoding.removesuffix('-sig')} text; save it as UTF-8, "
             "or name its encoding, as in --encoding cp1252 or --encoding utf-16"
         ) from error
 
 
-def column_kind(cells: Sequence[str]) -> str:
-    """Say what most of these cells look like: "number", "list" or "text"."""
-    filled = [cell for cell in cells if cell]
-    if 2 * sum(map(is_number, filled)) >= len(filled):
-        return "number"
-    is_list = all(c[0] == "[" and is_number(c[1:].split(",", 1)[0].strip()) for c in filled)
-    return "list" if is_list else "text"
+def read_text(file: File, options: TableOptions, rules: TextRules) -> list[Column]:
+    """Read the columns of a delimited text file, leaving out those with no name and no cells.
+
+    A header with no rows gives no columns.
+    """
+    given = options.delimiter or ""
+    delimiters = given + rules.delimiters if rules.is_beside or not given else given
+    with decoding(options.encoding):
+        layout = find_layout(file, options.encoding, delimiters, rules.may_be_words)
+        is_alike = not given or layout.delimiter == given
+        decimal = options.decimal if is_alike else None
+        return _read_columns(file, options.encoding, layout, rules, decimal)
 
 
 def _read_columns(
-    path: Path, options: TableOptions, layout: Layout, has_header: HeaderRule, keep_text: TextRule
+    file: File, encoding: str, layout: Layout, rules: TextRules, decimal: str | None
 ) -> list[Column]:
-    first = layout.records[0]
-    width = len(first.cells)
-    rows = [record.cells for record in layout.records[:100] if len(record.cells) == width]
+    first, width, rows = layout.records[0], layout.width, layout.rows
     if len(rows) == 1 < len(layout.records):
-        _check_widths(path, options, layout)
-    is_header = has_header(rows)
+        raise _width_error(layout.records[1], layout)
+    is_header = rules.has_header(layout)
     if is_header and len(layout.records) == 1:
-        raise ValueError("the file has a header and no rows")
+        return []
     names: Sequence[str | None] = first.cells if is_header else [None] * width
     samples = list(zip(*rows[is_header:], strict=True))
     kinds = [column_kind(sample) for sample in samples]
-    numeric = [kinds[i] == "number" and not keep_text(i + 1, names[i]) for i in range(width)]
-    decimal = options.decimal or find_decimal_mark(
+    if not layout.quoting:
+        kinds[0] = "text"
+    numeric = [kinds[i] == "number" and not rules.keep_text(i + 1, names[i]) for i in range(width)]
+    decimal = decimal or find_decimal_mark(
         [cell for i in range(width) if numeric[i] for cell in samples[i]], layout.delimiter
     )
-    skipped_lines = first.last_line if is_header else first.line - 1
-
-    def locate(row: int) -> str:
-        with open_text(path, options.encoding) as file:
-            records = read_records(file, layout.delimiter)
-            body = (record for record in records if record.line > skipped_lines)
-            return f"line {next(islice(body, row, None)).line}"
-
-    parse = functools.partial(_parse, path, options, layout.delimiter, skipped_lines)
-    try:
-        table = parse(numeric, decimal)
-    except pa.ArrowInvalid:
-        # Arrow's error names no line. Read as text, each column can be converted and blamed.
-        try:
-            table = parse([False] * width, decimal)
-        except pa.ArrowInvalid:
-            _check_widths(path, options, layout)
-            raise
-    return [
-        Column(i + 1, names[i], kinds[i], values, locate, "." if kinds[i] == "list" else decimal)
-        for i, values in enumerate(_drop_blank_rows(table).columns)
-        if names[i] or not pc.all(_is_blank(values)).as_py()
+    body = _Body(file, encoding, layout, first.last_line if is_header else first.line - 1)
+    table = _drop_blank_rows(body.parse(numeric, decimal))
+    if layout.promised_rows not in (None, len(table)):
+        raise ValueError(
+            f"the first line promises {layout.promised_rows:,} rows, but there are {len(table):,}"
+        )
+    columns = [
+        Column(
+            i + 1,
+            names[i],
+            kinds[i],
+            values,
+            body.locate,
+            decimal="." if kinds[i] == "list" else decimal,
+            is_words=i == 0 and not layout.quoting,
+        )
+        for i, values in enumerate(table.columns)
+        if names[i] or any(samples[i]) or not pc.all(_is_blank(values)).as_py()
     ]
+    if columns and layout.quoting and not numeric[0] and width > 1 and all(numeric[1:]):
+        _refuse_swallowed_rows(columns[0], layout)
+    return columns
 
 
-def _parse(
-    path: Path,
-    options: TableOptions,
-    delimiter: str,
-    skipped_lines: int,
-    numeric: Sequence[bool],
-    decimal: str,
-) -> Any:
-    arrow_csv = require("pyarrow.csv", "tables")
-    types = {str(i): pa.float64() if flag else pa.string() for i, flag in enumerate(numeric)}
-    return arrow_csv.read_csv(
-        pa.input_stream(str(path)),
-        arrow_csv.ReadOptions(
-            column_names=list(types),
-            skip_rows=skipped_lines,
-            block_size=min(
-                max(_BLOCK_BYTES_A_COLUMN * len(types), _MIN_BLOCK_BYTES), _MAX_BLOCK_BYTES
-            ),
+@dataclass(frozen=True)
+class _Body:
+    """The rows of a table, under its first `skipped_lines` lines."""
+
+    file: File
+    encoding: str
+    layout: Layout
+    skipped_lines: int
+
+    def records(self) -> Iterator[Record]:
+        layout, width = self.layout, self.layout.width
+        with open_text(self.file, self.encoding) as lines:
+            for record in read_records(lines, layout.delimiter, layout.quoting):
+                if record.line <= self.skipped_lines:
+                    continue
+                if len(record.cells) == width:
+                    yield record
+                elif not (layout.quoting and is_comment(record.cells, width)):
+                    raise _width_error(record, layout)
+
+    def locate(self, row: int) -> str:
+        return f"line {next(islice(self.records(), row, None)).line}"
+
+    def parse(self, numeric: Sequence[bool], decimal: str) -> Any:
+        """Parse the file as it is or, failing that, without its padding and its comments."""
+        layout = self.layout
+        with suppress(pa.ArrowInvalid), self.file.open_in_arrow() as stream:
+            types = [*numeric, True] if layout.is_padded else numeric
             # Arrow skips a byte-order mark by itself, and decodes its own UTF-8 fastest.
-            encoding=options.encoding.removesuffix("-sig"),
-        ),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=not all(numeric),
-            invalid_row_handler=lambda row: (
-                "error" if row.text.strip(f"{delimiter} \t") else "skip"
+            encoding = self.encoding.removesuffix("-sig")
+            table = self._parse(stream, types, decimal, encoding, self.skipped_lines)
+            is_even = not layout.is_padded or table.column(len(numeric)).null_count == len(table)
+            texts = [table.column(i) for i, flag in enumerate(numeric) if not flag]
+            if is_even and not (layout.quoting and any(map(_has_padded_quotes, texts))):
+                return table.remove_column(len(numeric)) if layout.is_padded else table
+        tidy = io.BytesIO()
+        for record in self.records():
+            tidy.write(write_record(record.cells, layout.delimiter, layout.quoting).encode())
+        content = pa.py_buffer(tidy.getvalue())
+        try:
+            return self._parse(content, numeric, decimal)
+        except pa.ArrowInvalid:
+            # Arrow's error names no line. Read as text, each column can be converted and blamed.
+            return self._parse(content, [False] * len(numeric), decimal)
+
+    def _parse(
+        self,
+        source: Any,
+        numeric: Sequence[bool],
+        decimal: str,
+        encoding: str = "utf-8",
+        skipped_lines: int = 0,
+    ) -> Any:
+        arrow_csv = require("pyarrow.csv", "tables")
+        number, text = pa.float64(), pa.string()
+        types = {str(i): number if flag else text for i, flag in enumerate(numeric)}
+        block_bytes = max(_BLOCK_BYTES_A_COLUMN * len(types), _MIN_BLOCK_BYTES)
+        return arrow_csv.read_csv(
+            source,
+            arrow_csv.ReadOptions(
+                use_threads=pa.cpu_count() > 1,
+                column_names=list(types),
+                skip_rows=skipped_lines,
+                block_size=min(block_bytes, _MAX_BLOCK_BYTES),
+                encoding=encoding,
             ),
-        ),
-        arrow_csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=decimal),
+            arrow_csv.ParseOptions(
+                delimiter=self.layout.delimiter,
+                quote_char=self.layout.quoting and '"',
+                newlines_in_values=self.layout.quoting and not all(numeric),
+            ),
+            arrow_csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=decimal),
+        )
+
+
+def _width_error(record: Record, layout: Layout) -> ValueError:
+    hint = LIBSVM_HINT if LIBSVM_CELL.search(record.cells[-1]) else ""
+    return ValueError(
+        f"line {record.line} has {len(record.cells)} cells, but line {layout.records[0].line} has "
+        f"{layout.width}, when split at {layout.delimiter!r} (--delimiter){hint}"
     )
 
 
-def _check_widths(path: Path, options: TableOptions, layout: Layout) -> None:
-    first = layout.records[0]
-    with open_text(path, options.encoding) as file:
-        for record in read_records(file, layout.delimiter):
-            if record.line > first.line and len(record.cells) != len(first.cells):
-                raise ValueError(
-                    f"line {record.line} has {len(record.cells)} cells, but line {first.line} has "
-                    f"{len(first.cells)}, when split at {layout.delimiter!r} (--delimiter)"
-                )
+def _has_padded_quotes(text: Any) -> bool:
+    """Arrow takes a quote for one only at the very start of a cell."""
+    is_padded = pc.any(pc.starts_with(text, " ")).as_py()
+    return bool(is_padded and pc.any(pc.match_substring(text, ' "')).as_py())
+
+
+def _refuse_swallowed_rows(column: Column, layout: Layout) -> None:
+    """Refuse a cell that holds whole rows, as one does from a stray quote to the next."""
+    if not pc.any(pc.match_substring(column.values, "\n")).as_py():
+        return
+    mark = f"\\x{ord(layout.delimiter):02x}"
+    pattern = f"^[^\n]*({mark} *[-+.0-9eE]+){{{min(layout.width - 1, 8)}}} *\r?\n"
+    if (row := pc.index(pc.match_substring_regex(column.values, pattern), True).as_py()) >= 0:
+        raise column.error(
+            row,
+            "a quote opens here, and takes in the next rows; "
+            "if quotes are part of the words, pass --input-format word2vec",
+        )
 
 
 def _is_blank(values: Any) -> Any:
@@ -147,6 +224,8 @@ def _is_blank(values: Any) -> Any:
 
 
 def _drop_blank_rows(table: Any) -> Any:
+    if any(values.type != pa.string() and not values.null_count for values in table.itercolumns()):
+        return table
     blank = _is_blank(table.column(0))
     if not pc.any(blank).as_py():
         return table
