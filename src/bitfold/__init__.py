@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from bitfold import _core
 
 if TYPE_CHECKING:
+    from bitfold._features import HashFeatures as HashFeatures
     from bitfold.evaluation import evaluate as evaluate
     from bitfold.hashers import AGH as AGH
     from bitfold.hashers import CHMIS as CHMIS
@@ -44,6 +45,7 @@ _HOMES = {
     "PCAH": "hashers",
     "PropagationHash": "hashers",
     "SH": "hashers",
+    "HashFeatures": "_features",
     "HammingIndex": "index",
     "HashingNeighborsTransformer": "index",
     "VectorIndex": "index",

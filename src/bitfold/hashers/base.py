@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bitfold._common.arrays import Floats, chunks, unit_rows
@@ -54,8 +54,7 @@ class _HasCodes:
         return hasattr(hasher, "codes_")
 
 
-# Codes are packed bytes, which scikit-learn must never turn into the columns of a data frame.
-class Hasher(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Hasher(TransformerMixin, BaseEstimator):
     """The base class of all hashers: a scikit-learn transformer from vectors to binary codes.
 
     A subclass writes `learn` and `project_rows`. This class checks the input, limits threads,
@@ -111,6 +110,9 @@ class Hasher(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     _converts_rows: ClassVar[bool] = False
     # Whether `learn` shares out its own products, so that BLAS's threads cannot change the codes.
     _threads_itself: ClassVar[bool] = False
+    __metadata_request__fit: ClassVar = {"graph": True}
+    # Codes stay an array whatever scikit-learn's global setting is, unless `set_output` is called.
+    _sklearn_output_config = {"transform": "default"}  # noqa: RUF012
 
     def __init__(
         self,
@@ -237,6 +239,18 @@ class Hasher(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     def count_links(self, projections: Floats) -> NDArray[Any]:
         """How many links the rows with these projections had, or 0 if the hasher takes none."""
         return np.zeros(len(projections))
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """Name the bytes of a code, as ``itq_byte0``. For a column a bit, see `HashFeatures`."""
+        check_is_fitted(self)
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # It checks them.
+        name = type(self).__name__.lower()
+        return np.array([f"{name}_byte{i}" for i in range(-(-self.n_bits_ // 8))], object)
+
+    def set_output(self: HasherT, *, transform: str | None = None) -> HasherT:
+        """Have `transform` give the bytes as a "pandas" or "polars" frame, or the "default"."""
+        self._sklearn_output_config = dict(self._sklearn_output_config)  # Not the class's own.
+        return super().set_output(transform=transform)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_bits_")

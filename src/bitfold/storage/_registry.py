@@ -61,6 +61,7 @@ SAVED_TYPES = (
         parameters="n_neighbors hasher metric mode n_candidates random_state n_threads",
         learned="index n_samples_fit",
     ),
+    _estimator("hash_features", "_features.HashFeatures", "hasher output", learned="hasher"),
     _hasher("hasher", "Hasher"),
     _hasher("lsh", "LSH", learned="map"),
     _hasher("itq", "ITQ", parameters="n_iterations", learned="map"),
