@@ -33,7 +33,7 @@ def main() -> None:
         X, y = arrays["X"], arrays["y"]
     lines = []
     for name, hasher in HASHERS.items():
-        rows = evaluate({name: hasher}, X, y, seeds=seeds, verbose=sys.stderr.isatty())
+        rows = evaluate({name: hasher}, X, y, seeds=seeds, exact=False, verbose=sys.stderr.isatty())
         lines.append(
             [f"`{name}`", *(f"{np.mean([row[key] for row in rows]):.3f}" for key in SCORES)]
         )

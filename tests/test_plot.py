@@ -17,7 +17,9 @@ NAMES = ["_hidden", r"$\notacommand$"]
 def rows():
     hashers = dict(zip(NAMES, (bitfold.LSH(), bitfold.ITQ()), strict=True))
     X, y = load_digits(return_X_y=True)
-    return bitfold.evaluate(hashers, X[:300], y[:300], bits=(16, 8), seeds=(0, 1), curves=True)
+    return bitfold.evaluate(
+        hashers, X[:300], y[:300], bits=(16, 8), seeds=(0, 1), metric="cosine", curves=True
+    )
 
 
 def test_quality_is_the_mean_over_seeds_in_order_of_length(rows):
@@ -31,16 +33,37 @@ def test_quality_is_the_mean_over_seeds_in_order_of_length(rows):
 def test_curves_are_the_mean_over_seeds(rows, pooled, key):
     ax = plot.precision_recall(rows, bits=8, pooled=pooled)
     precision, recall, _ = np.mean([row[key] for row in rows[2:4]], axis=0)
-    assert len(ax.lines) == 2
+    assert len(ax.lines) == 3
     assert_allclose(ax.lines[0].get_data(), np.array([recall, precision])[:, recall > 1e-3])
+
+
+@pytest.mark.parametrize("score", ["precision_at_k", "mean_average_precision", "near"])
+def test_exact_search_is_a_level_line_with_no_length(rows, score):
+    for given in (rows, bitfold.evaluation.average(rows)):
+        ax = plot.quality_against_bits(given, score)
+        assert_allclose(ax.lines[-1].get_ydata(), np.mean([r[f"exact_{score}"] for r in rows[:2]]))
+        assert ax.get_xticks().tolist() == [8, 16]
+    assert len(plot.quality_against_bits(rows, "precision_within_radius").lines) == 2
+
+
+def test_the_report_has_a_panel_for_each_score_that_says_something_new():
+    X, y = (part[:300] for part in load_digits(return_X_y=True))
+
+    def panels(score, *structure):
+        rows = bitfold.evaluate({"a": bitfold.LSH()}, X, *structure, seeds=0, k=20, curves=True)
+        return [ax.get_ylabel().split()[0] for ax in plot.report(rows, score).axes]
+
+    links = bitfold.graph.knn_graph(X, 3)
+    assert panels("precision_at_k", y, links) == ["Precision", "Near:", "Links", "Precision"]
+    assert panels("recall_at_k") == ["Recall", "Precision"]
 
 
 def test_names_stay_text(rows):
     figure = plot.report(rows)
     figure.savefig(io.BytesIO(), dpi=30)
-    assert len(figure.axes) == 3
+    assert len(figure.axes) == 4
     for legend in (*figure.legends, plot.precision_recall(rows, 8).get_legend()):
-        assert [text.get_text() for text in legend.get_texts()] == NAMES
+        assert [text.get_text() for text in legend.get_texts()] == [*NAMES, "exact cosine"]
 
 
 @pytest.mark.parametrize("shape", [(4, 4), (4, 5, 3)])

@@ -102,6 +102,7 @@ class Runner:
             bits,
             range(n_seeds),
             train_on=setting.train_on,
+            exact=False,
             **options,
         )
         return [{"setting": setting.title} | row for row in rows]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bitfold._common.checks import check_choice, check_flag, check_rows
 from bitfold._common.extras import require
-from bitfold.evaluation import SCORES, average
+from bitfold.evaluation import ITEM_SCORES, SCORES, average, is_exact
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +27,8 @@ _PANEL_SIZE = (4.6, 3.7)
 _PANELS_ACROSS = 3
 _LEGEND_COLUMN = 2.2
 _LEAST_RECALL = 1e-3  # Below it, a precision rests on a handful of pairs.
+_EXACT_STYLE: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1.2}
+_AXIS_NAMES = {"near": "Near: true neighbours in the top k", "links": "Links found in the top k"}
 _HIT, _MISS = "#009e73", "#d55e00"  # Told apart with any colour vision.
 
 
@@ -34,6 +36,8 @@ def precision_recall(
     rows: Rows, bits: int | None = None, pooled: bool = False, ax: "Axes | None" = None
 ) -> "Axes":
     """Draw each method's precision against its recall, as the Hamming radius grows.
+
+    The dashed line is exact search on the features, as the true distance grows.
 
     Parameters
     ----------
@@ -46,17 +50,19 @@ def precision_recall(
     ax : matplotlib Axes, optional
     """
     key = "pooled_curve" if check_flag(pooled, "pooled") else "curve"
-    means = [row for row in _averaged(rows, key) if bits in (None, row["bits"])]
-    if not means:
+    means = [row for row in _averaged(rows, key) if bits in (None, row["bits"]) or is_exact(row)]
+    lengths = _lengths(means)
+    if not lengths:
         raise ValueError(f"rows has no result at bits={bits}")
-    lengths = {row["bits"] for row in means}
     ax = ax or _figure(*_PANEL_SIZE).subplots()
     lines, names = [], []
     for i, row in enumerate(means):
         precision, recall, _ = row[key]
         found = recall > _LEAST_RECALL
-        lines += ax.plot(recall[found], precision[found], markevery=0.1, **_style(i))
-        names.append(row["method"] if len(lengths) == 1 else f"{row['method']}, {row['bits']} bits")
+        style = _EXACT_STYLE if is_exact(row) else _style(i)
+        lines += ax.plot(recall[found], precision[found], markevery=0.1, **style)
+        is_plain = len(lengths) == 1 or is_exact(row)
+        names.append(row["method"] if is_plain else f"{row['method']}, {row['bits']} bits")
     ax.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1))
     ax.set_ylim(bottom=0)
     if len(lengths) == 1:
@@ -69,32 +75,38 @@ def quality_against_bits(
 ) -> "Axes":
     """Draw each method's score against the length, with bars of one standard deviation.
 
+    The dashed line is exact search on the features.
+
     Parameters
     ----------
     rows : list of dict
         From `bitfold.evaluate`.
     score : str
-        "precision_at_k", "recall_at_k", "mean_average_precision" or "precision_within_radius".
+        "precision_at_k", "recall_at_k", "mean_average_precision", "precision_within_radius",
+        "near" or "links".
     ax : matplotlib Axes, optional
     """
-    check_choice(score, "score", *SCORES)
-    means = _averaged(rows, score)
+    check_choice(score, "score", *SCORES, *ITEM_SCORES)
+    means = [row for row in _averaged(rows, score) if not (is_exact(row) and np.isnan(row[score]))]
     methods = list(dict.fromkeys(row["method"] for row in means))
     ax = ax or _figure(*_PANEL_SIZE).subplots()
     lines = []
     for i, method in enumerate(methods):
         points = [(r["bits"], r[score], r[f"{score}_std"]) for r in means if r["method"] == method]
-        lines.append(ax.errorbar(*np.transpose(sorted(points)), elinewidth=0.8, **_style(i))[0])
-    lengths = sorted({row["bits"] for row in means})
+        if is_exact({"method": method}):
+            lines.append(ax.axhline(points[0][1], **_EXACT_STYLE))
+        else:
+            lines.append(ax.errorbar(*np.transpose(sorted(points)), elinewidth=0.8, **_style(i))[0])
+    lengths = _lengths(means)
     ax.set_xscale("log", base=2)
     ax.set_xticks(lengths, map(str, lengths))
     ax.minorticks_off()
-    ax.set(xlabel="Bits", ylabel=score.replace("_", " ").capitalize())
+    ax.set(xlabel="Bits", ylabel=_AXIS_NAMES.get(score, score.replace("_", " ").capitalize()))
     return _finish(ax, lines, methods)
 
 
 def report(rows: Rows, score: str = "precision_at_k", pooled: bool = True) -> "Figure":
-    """Draw `quality_against_bits`, and `precision_recall` at each length, on one figure.
+    """Draw `score`, near and links against the length, and `precision_recall` at each length.
 
     Examples
     --------
@@ -106,13 +118,21 @@ def report(rows: Rows, score: str = "precision_at_k", pooled: bool = True) -> "F
     """
     check_flag(pooled, "pooled")
     rows = list(rows)
-    lengths = sorted({row["bits"] for row in rows})
-    n_panels = len(lengths) + 1
+    means = _averaged(rows, "method")
+    lengths = _lengths(means)
+    # Where the true neighbours are the hits, near would repeat the recall.
+    scores = [score] + [
+        name
+        for name in ITEM_SCORES
+        if any(np.isfinite(row.get(name, np.nan)) and row[name] != row.get(score) for row in means)
+    ]
+    n_panels = len(scores) + len(lengths)
     n_down = -(-n_panels // _PANELS_ACROSS)
     n_across = -(-n_panels // n_down)
     figure = _figure(_PANEL_SIZE[0] * n_across, _PANEL_SIZE[1] * n_down)
-    quality_against_bits(rows, score, figure.add_subplot(n_down, n_across, 1))
-    for panel, bits in enumerate(lengths, 2):
+    for panel, name in enumerate(scores, 1):
+        quality_against_bits(rows, name, figure.add_subplot(n_down, n_across, panel))
+    for panel, bits in enumerate(lengths, len(scores) + 1):
         precision_recall(rows, bits, pooled, figure.add_subplot(n_down, n_across, panel))
     share_legend(figure)
     return figure
@@ -187,8 +207,13 @@ def _averaged(rows: Rows, key: str) -> list[dict[str, Any]]:
     if not means:
         raise ValueError("rows is empty")
     if key not in means[0]:
-        raise ValueError(f"rows have no {key!r}: pass the result of evaluate(..., curves=True)")
+        needed = {"links": "graph=W", "near": "exact=True"}.get(key, "curves=True")
+        raise ValueError(f"rows have no {key!r}: pass the result of evaluate(..., {needed})")
     return means
+
+
+def _lengths(means: Rows) -> list[int]:
+    return sorted({row["bits"] for row in means if not is_exact(row)})
 
 
 def _style(i: int) -> dict[str, Any]:

@@ -150,9 +150,19 @@ def test_an_index_of_codes(run):
 
 def test_evaluate_digits(run):
     rows = run("evaluate digits --seeds 1")
-    assert column(rows, "method") == ["HSD", "IsoMH", "ITQ", "LSH"]
-    _, isomh, itq, lsh = column(rows, "precision_at_k", float)
-    assert isomh > itq > lsh > 0.4
+    assert column(rows, "method") == ["HSD", "IsoMH", "ITQ", "LSH", "exact euclidean"]
+    _, isomh, itq, lsh, exact = column(rows, "precision_at_k", float)
+    assert isomh > exact > itq > lsh > 0.4
+    assert column(rows, "near", float)[-1] == 1 > column(rows, "near", float)[0]
+
+
+def test_evaluate_gives_programs_a_row_of_exact_search_for_each_seed(run):
+    line = "evaluate pages.csv --labels labels.csv --graph links.csv -m itq --seeds 2 --per-seed"
+    rows = run(f"{line} --metric cosine")
+    assert column(rows, "method") == ["ITQ"] * 2 + ["exact cosine"] * 2
+    assert list(rows[0])[-3:] == ["search_seconds", "near", "links"]
+    run(f"{line} --json")
+    assert json.loads(run.out)[-1]["precision_within_radius"] is None
 
 
 @pytest.mark.parametrize(
@@ -165,15 +175,16 @@ def test_evaluate_digits(run):
 )
 def test_evaluate_scores_what_the_data_allows(run, data, heading, hit):
     run(f"evaluate {data} -m itq -b 8 16 -k 12 --seeds 2 --format table")
-    assert run.out.split()[:3] == ["method", "bits", heading] and len(run.out.splitlines()) == 3
-    assert hit in run.err
+    assert run.out.split()[:3] == ["method", "bits", heading] and len(run.out.splitlines()) == 4
+    assert run.out.splitlines()[-1].startswith("exact") and "near" in run.out.split()
+    assert ("links" in run.out.split()) == ("--graph" in data) and hit in run.err
 
 
 def test_evaluate_with_given_truth_and_a_plot(run):
     pytest.importorskip("matplotlib")
     np.save("self.npy", np.arange(120)[:, None])
     rows = run("evaluate x.npy --queries x.npy --truth self.npy -m lsh -b 512 -k 1 --plot a.png")
-    assert column(rows, "recall_at_k", float) == [1]
+    assert column(rows, "recall_at_k", float) == [1, 1]
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
 
 

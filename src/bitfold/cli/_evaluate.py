@@ -21,11 +21,12 @@ from bitfold.cli._inputs import (
 )
 from bitfold.cli._methods import make_hashers
 from bitfold.cli._output import check_output, is_table, write_report
-from bitfold.evaluation import CURVES, average, resolve_training
+from bitfold.evaluation import CURVES, ITEM_SCORES, average, resolve_training, with_exact
 from bitfold.io import Dataset, read_dataset
 
 _N_TRUE = 10
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_METRICS = {"angular": "cosine", "cosine": "cosine", "euclidean": "euclidean"}
 _HITS = {
     "labels": "shares a label with the query",
     "links": "is linked to the query",
@@ -55,17 +56,21 @@ def run(args: Namespace) -> None:
         queries=data.queries,
         true_rows=None if data.true_rows is None else data.true_rows[:, :_N_TRUE],
         n_true=_N_TRUE,
-        metric=args.metric or ("cosine" if data.metric in ("angular", "cosine") else "euclidean"),
+        metric=args.metric or _METRICS.get(data.metric or "", "auto"),
         n_queries=args.n_queries,
         n_base=args.n_base,
         k=args.k,
         curves=bool(args.plot),
     )
     score = "precision_at_k" if relevance == "labels" else "recall_at_k"
-    show = _for_people if is_table(args.format) else _for_programs
-    results = rows if args.per_seed else average(rows)
-    write_report([show(row, score, args.k) for row in results], args.format)
+    results = with_exact(rows) if args.per_seed else average(rows)
+    if is_table(args.format):
+        write_report([_for_people(row, score, args.k) for row in results], args.format)
+    else:
+        write_report([_for_programs(row, args.format) for row in results], args.format)
     log.info(f"trained on {train_on}; a hit {_HITS[relevance]}")
+    links = "; links is that share of its own links" if "links" in rows[0] else ""
+    log.info(f"near is the share of a query's {_N_TRUE} nearest rows in its top {args.k}{links}")
     if args.plot:
         with replacing(args.plot) as file:
             figure = bitfold.plot.report(rows, score=score)
@@ -107,12 +112,17 @@ def _default_relevance(data: Dataset) -> str:
     return "links" if data.y is None else "labels"
 
 
-def _for_programs(row: dict[str, Any], score: str, k: int) -> dict[str, Any]:
-    return {
-        name: round(value, 6) if isinstance(value, float) else value
+def _for_programs(row: dict[str, Any], format_: str | None) -> dict[str, Any]:
+    def cell(value: float) -> float | None:
+        return None if format_ == "json" and np.isnan(value) else round(value, 6)
+
+    cells = {
+        name: cell(value) if isinstance(value, float) else value
         for name, value in row.items()
         if name not in CURVES
     }
+    # Scripts may count columns, so the scores that are not always there come last.
+    return dict(sorted(cells.items(), key=lambda item: item[0].startswith(ITEM_SCORES)))
 
 
 def _for_people(row: dict[str, Any], score: str, k: int) -> dict[str, Any]:
@@ -120,6 +130,7 @@ def _for_people(row: dict[str, Any], score: str, k: int) -> dict[str, Any]:
     return {name: row[name] for name in ("method", "bits", "seed") if name in row} | {
         score.replace("_at_k", f"@{k}"): f"{row[score]:.3f}{spread}",
         "mAP": f"{row['mean_average_precision']:.3f}",
+        **{name: f"{row[name]:.3f}" for name in ITEM_SCORES if name in row},
         "fit (s)": f"{row['fit_seconds']:.3f}",
         "encode (ms)": f"{1000 * row['encode_seconds']:.2f}",
         "search (ms)": f"{1000 * row['search_seconds']:.2f}",

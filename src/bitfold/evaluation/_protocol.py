@@ -1,16 +1,18 @@
 """Fit, encode, search and score, for each hasher, length and seed."""
 
-import inspect
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from bitfold import hamming
-from bitfold._common.checks import check_codes, check_integer
+from bitfold._common.checks import check_choice, check_codes, check_flag, check_integer
 from bitfold._common.progress import showing, track
-from bitfold.evaluation._hashers import configured, fit_and_encode, last_step
-from bitfold.evaluation._results import CURVES, SCORES
-from bitfold.evaluation._task import Split, Task
+from bitfold._common.threads import limit_blas, resolve_threads
+from bitfold.evaluation._exact import bits_per_row
+from bitfold.evaluation._hashers import configured, encode, fit_and_encode, last_step
+from bitfold.evaluation._judge import Judge
+from bitfold.evaluation._results import CURVES, EXACT
+from bitfold.evaluation._task import Task
 
 T = TypeVar("T")
 
@@ -30,16 +32,17 @@ def evaluate(
     query_labels: Any = None,
     true_rows: Any = None,
     n_true: int = 10,
-    metric: str = "euclidean",
+    metric: str = "auto",
     n_queries: int | None = None,
     n_base: int | None = None,
     k: int = 100,
     radius: int = 2,
     curves: bool = False,
+    exact: bool = True,
     n_threads: int | None = None,
     verbose: bool = False,
 ) -> list[dict[str, Any]]:
-    """Score hashers on queries that they were not trained on.
+    """Score hashers on queries that they were not trained on, beside exact search on the features.
 
     Each seed shuffles the rows. The first tenth, at most 1,000, are the queries. The rest are both
     the training set and the base that is searched, and only the links among them are trained on.
@@ -52,7 +55,7 @@ def evaluate(
         set. The base is a hasher's `codes_`, if it has them.
     X : array or sparse matrix of shape (n, n_features)
     y : vector of classes, or 0/1 matrix, optional
-        No hasher sees it unless ``train_on="labels"``. A row of class -1 is never a query or a hit.
+        No hasher sees it unless ``train_on="labels"``. An unlabelled row is never a query or a hit.
     graph : sparse matrix of shape (n, n), optional
         Link weights, which count in both directions.
     bits : int or iterable of int
@@ -69,14 +72,19 @@ def evaluate(
         ``relevance="links"``, a random half of the links is given and the rest is to be found.
     queries, query_labels, true_rows : arrays, optional
         Queries of your own, which search all of `X`, with their labels or their true neighbours.
-    n_true, metric : int, {"euclidean", "cosine"}
-        How many true neighbours to compute, and by which distance.
+    n_true : int
+        How many true neighbours a query has.
+    metric : {"auto", "euclidean", "cosine"}
+        Of exact search and the true neighbours. "auto" is Euclidean where those are the hits, and
+        otherwise whichever finds more hits on the first split.
     n_queries, n_base : int, optional
         Other sizes for the split.
     k, radius : int
         Of the scores at k, and of the precision within a radius.
     curves : bool
         Also return ``curve`` and ``pooled_curve``, for `bitfold.plot`.
+    exact : bool
+        False leaves out exact search, and ``near``, which needs it. It saves a scan for each seed.
     n_threads : int, optional
         For the search and the scores and, if given, for the hashers.
     verbose : bool
@@ -90,6 +98,10 @@ def evaluate(
         ``precision_within_radius``, ``fit_seconds`` (with encoding the base), and
         ``encode_seconds`` and ``search_seconds`` (for all the queries).
 
+        ``near`` is the share of a query's true neighbours in its top k. With a graph, ``links`` is
+        the same for its held-out links to rows that have at most 100. Keys that begin with
+        ``exact_`` describe exact search on the same split, and `average` makes a row of them.
+
     Examples
     --------
     >>> import bitfold
@@ -102,6 +114,10 @@ def evaluate(
     _check_hashers(hashers)
     bits, seeds = _check_integers(bits, "bits", 1), _check_integers(seeds, "seeds", 0)
     k, radius = check_integer(k, "k", 1), check_integer(radius, "radius", 0)
+    n_true = check_integer(n_true, "n_true", 1)
+    check_choice(metric, "metric", "auto", "euclidean", "cosine")
+    for name, flag in (("curves", curves), ("exact", exact), ("verbose", verbose)):
+        check_flag(flag, name)
     task = Task(
         X=X,
         y=y,
@@ -112,36 +128,57 @@ def evaluate(
         queries=queries,
         query_labels=query_labels,
         true_rows=true_rows,
-        n_true=n_true,
-        metric=metric,
         n_queries=n_queries,
         n_base=n_base,
-        n_threads=n_threads,
     )
     runs: dict[tuple[str, int], list[dict[str, Any]]] = {(m, b): [] for m in hashers for b in bits}
+    metrics = [metric]
+    if metric == "auto":
+        metrics = ["euclidean"] if task.relevance == "neighbors" else ["cosine", "euclidean"]
+    judge = None
     with showing(verbose):
         for seed in track(seeds, "Splits"):
-            split = task.split(seed)
+            if judge is None or task.queries is None:  # Given queries make only one split.
+                split = task.split(seed)
+                judges = (Judge(split, name, n_true, k, radius, n_threads) for name in metrics)
+                judge, baseline = _strongest(judges, task) if exact else (next(judges), {})
+                metrics = [judge.metric]
             for method, n_bits in track(runs, "Methods"):
                 hasher = configured(hashers[method], n_bits, seed, n_threads)
                 row = {"method": method, "bits": n_bits, "seed": seed}
-                runs[method, n_bits].append(row | _run(hasher, split, k, radius, curves, n_threads))
-    return [row for rows in runs.values() for row in rows]
+                runs[method, n_bits].append(row | _run(hasher, judge, exact) | baseline)
+    return [
+        {key: value for key, value in row.items() if curves or not key.endswith(CURVES)}
+        for rows in runs.values()
+        for row in rows
+    ]
 
 
-def _run(
-    hasher: Any, split: Split, k: int, radius: int, curves: bool, n_threads: int | None
-) -> dict[str, Any]:
+def _strongest(judges: Iterable[Judge], task: Task) -> tuple[Judge, dict[str, Any]]:
+    """The judge whose exact search finds the most, so that a poor metric flatters no hasher."""
+    score = "precision_at_k" if task.relevance == "labels" else "recall_at_k"
+
+    def strength(judge: Judge) -> float:
+        with limit_blas(resolve_threads(judge.n_threads)):
+            return judge.exact_scores[score]
+
+    judge = max(judges, key=strength)
+    row = {"method": f"exact {judge.metric}", "bits": bits_per_row(task.X)} | judge.exact_scores
+    del row["precision_within_radius"]
+    return judge, {EXACT + key: value for key, value in row.items()}
+
+
+def _run(hasher: Any, judge: Judge, near: bool) -> dict[str, Any]:
+    split = judge.split
     base, fit_seconds = _timed(fit_and_encode, hasher, split.base, split.labels, split.graph)
-    takes_links = "links" in inspect.signature(hasher.transform).parameters
-    links = {"links": split.query_links} if takes_links and split.query_links is not None else {}
-    queries, encode_seconds = _timed(hasher.transform, split.queries, **links)
+    queries, encode_seconds = _timed(encode, hasher, split.queries, split.query_links)
     final = last_step(hasher)
     name = f"the output of {type(final).__name__} at n_bits={final.n_bits}"
     queries, base = (check_codes(codes, name, -(-final.n_bits // 8)) for codes in (queries, base))
-    _, search_seconds = _timed(hamming.topk, queries, base, k, n_threads=n_threads)
-    summary = split.summarize(queries, base, k=k, radius=radius, n_threads=n_threads)
-    return {key: getattr(summary, key) for key in SCORES + (CURVES if curves else ())} | {
+    if (len(queries), len(base)) != (split.queries.shape[0], split.base.shape[0]):
+        raise ValueError(f"{name} does not have one code for each row")
+    _, search_seconds = _timed(hamming.topk, queries, base, judge.k, n_threads=judge.n_threads)
+    return judge.score_codes(queries, base, near) | {
         "fit_seconds": fit_seconds,
         "encode_seconds": encode_seconds,
         "search_seconds": search_seconds,

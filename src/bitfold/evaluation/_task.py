@@ -1,41 +1,42 @@
 """A retrieval task: what a hasher may see, what counts as a hit, and the split for each seed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import normalize
+from scipy import sparse
 
-from bitfold import metrics
 from bitfold._common.checks import (
     Features,
     Sparse,
     check_choice,
     check_features,
+    check_flag,
     check_graph,
     check_integer,
 )
 from bitfold._common.labels import check_labels, labelled_rows
-from bitfold.graph import knn
+from bitfold.metrics import Relevance
 
 Rows = NDArray[np.int64]
 
 _MAX_DEFAULT_QUERIES = 1000
+# Any method finds a hub by ranking it high for every query, so links to one are not scored.
+_MAX_TARGET_LINKS = 100
 
 
 @dataclass(frozen=True)
 class Split:
-    """All that a hasher is given, and ``summarize(query_codes, base_codes)`` to judge it."""
+    """All that a hasher is given, and what it should find."""
 
     base: Features
     labels: Any
     graph: Sparse | None
     queries: Features
     query_links: Sparse | None
-    summarize: Callable[..., metrics.Summary]
+    hits: Relevance | None  # None stands for the true neighbours.
+    links_to_find: Sparse | None = None
 
 
 @dataclass
@@ -51,11 +52,8 @@ class Task:
     queries: Features
     query_labels: Any
     true_rows: Any
-    n_true: int
-    metric: str
     n_queries: int | None
     n_base: int | None
-    n_threads: int | None
 
     def __post_init__(self) -> None:
         self._check_data()
@@ -72,7 +70,7 @@ class Task:
             self.graph.sum_duplicates()
         if self.queries is not None:
             self.queries = check_features(self.queries, "queries", n_features, self.X.dtype)
-        self.n_true = check_integer(self.n_true, "n_true", 1)
+        check_flag(self.query_links, "query_links")
         if self.n_queries is not None:
             check_integer(self.n_queries, "n_queries", 1, n - 1)
         if self.n_base is not None:
@@ -81,7 +79,6 @@ class Task:
     def _resolve_choices(self) -> None:
         self.train_on = resolve_training(self.train_on, self.y, self.graph)
         check_choice(self.relevance, "relevance", "auto", "labels", "links", "neighbors")
-        check_choice(self.metric, "metric", "euclidean", "cosine")
         if self.relevance != "auto":
             return
         if self.queries is not None:
@@ -116,45 +113,55 @@ class Task:
                 raise ValueError(message)
 
     def split(self, seed: int) -> Split:
-        return self._hold_out(np.random.default_rng(seed)) if self.queries is None else self._given
+        return (
+            self._hold_out(np.random.default_rng(seed)) if self.queries is None else self._given()
+        )
 
-    @cached_property
     def _given(self) -> Split:
+        hits, sizes = None, (self.queries.shape[0], self.X.shape[0])
+        if not sizes[0]:
+            raise ValueError("queries is empty, and a mean needs at least one query")
         if self.relevance == "labels":
-            summarize = _by_labels(self.query_labels, self.y)
-        elif self.true_rows is None:
-            summarize = self._by_neighbors(self.queries, self.X)
-        else:
-            summarize = partial(metrics.summarize_pairs, true_rows=self.true_rows)
+            hits = Relevance.of_labels(self.query_labels, self.y, *sizes)
+        elif self.true_rows is not None:
+            hits = Relevance.of_pairs(self.true_rows, *sizes)
         labels = self.y if self.train_on == "labels" else None
         graph = self.graph if self.train_on == "graph" else None
-        return Split(self.X, labels, graph, self.queries, None, summarize)
+        return Split(self.X, labels, graph, self.queries, None, hits)
 
     def _hold_out(self, rng: np.random.Generator) -> Split:
         queries, base = self._choose_rows(rng)
+        hits = None
         links: Sparse = None
+        hidden: Sparse = None
         if self.graph is not None:
             links = self.graph[queries][:, base] + self.graph[:, queries][base].T.tocsr()
-        X_base = self.X[base]
+            hidden = None if self.query_links else links
         if self.relevance == "labels":
-            summarize = _by_labels(self.y[queries], self.y[base])
-        elif self.relevance == "neighbors":
-            summarize = self._by_neighbors(self.X[queries], X_base)
-        else:
+            hits = Relevance.of_labels(self.y[queries], self.y[base], len(queries), len(base))
+        elif self.relevance == "links":
             hidden = _hide_half(links, rng) if self.query_links else links
             linked = np.flatnonzero(np.diff(hidden.indptr))
             if not len(linked):
                 raise ValueError("graph has no link from a query to the base, so none can be found")
-            queries, links = queries[linked], (links - hidden)[linked]
-            summarize = partial(metrics.summarize_pairs, true_rows=hidden[linked])
+            queries, links, hidden = queries[linked], (links - hidden)[linked], hidden[linked]
+            hits = Relevance.of_pairs(hidden, *hidden.shape)
         return Split(
-            X_base,
+            self.X[base],
             self.y[base] if self.train_on == "labels" else None,
             self.graph[base][:, base] if self.train_on == "graph" else None,
             self.X[queries],
             links if self.query_links else None,
-            summarize,
+            hits,
+            None if hidden is None else self._without_hubs(hidden, base),
         )
+
+    def _without_hubs(self, links: Sparse, base: Rows) -> Sparse:
+        joined = self.graph + self.graph.T
+        n_links = np.diff(joined.indptr) - (joined.diagonal() > 0)
+        kept = links @ sparse.diags_array(n_links[base] <= _MAX_TARGET_LINKS, dtype=links.dtype)
+        kept.eliminate_zeros()
+        return kept
 
     def _choose_rows(self, rng: np.random.Generator) -> tuple[Rows, Rows]:
         """The first rows of a shuffle are the queries, but for those that have no class."""
@@ -170,12 +177,6 @@ class Task:
             )
         return order[chosen], np.delete(order, chosen)[: self.n_base]
 
-    def _by_neighbors(self, queries: Features, base: Features) -> Callable[..., metrics.Summary]:
-        if self.metric == "cosine":
-            queries, base = normalize(queries), normalize(base)
-        _, rows = knn(base, self.n_true, queries, n_threads=self.n_threads)
-        return partial(metrics.summarize_pairs, true_rows=rows)
-
 
 def resolve_training(train_on: str, y: Any, graph: Any) -> str:
     """What a hasher gets beside the features. It is never the labels unless that is asked for."""
@@ -187,10 +188,6 @@ def resolve_training(train_on: str, y: Any, graph: Any) -> str:
     if train_on == "auto":
         return "features" if graph is None else "graph"
     return train_on
-
-
-def _by_labels(query_labels: Any, base_labels: Any) -> Callable[..., metrics.Summary]:
-    return partial(metrics.summarize, query_labels=query_labels, base_labels=base_labels)
 
 
 def _hide_half(links: Sparse, rng: np.random.Generator) -> Sparse:

@@ -51,7 +51,9 @@ def summarize(
     relevance = Relevance.of_labels(query_labels, base_labels, len(queries), len(base))
     if check_flag(leave_one_out, "leave_one_out") and not np.array_equal(queries, base):
         raise ValueError("leave_one_out needs query_codes and base_codes to be the same codes")
-    return summarize_codes(queries, base, relevance, k, radius, n_threads, leave_one_out)
+    return summarize_codes(
+        queries, base, relevance, k, radius, n_threads, leave_one_out=leave_one_out
+    )
 
 
 def summarize_pairs(
@@ -73,7 +75,7 @@ def summarize_pairs(
     """
     queries, base = _check_both(query_codes, base_codes)
     relevance = Relevance.of_pairs(true_rows, len(queries), len(base))
-    return summarize_codes(queries, base, relevance, k, radius, n_threads)
+    return summarize_codes(queries, base, relevance, k, radius, n_threads, leave_one_out=False)
 
 
 def precision_at_k(

@@ -11,8 +11,6 @@ from bitfold._common.threads import resolve_threads
 from bitfold.metrics._relevance import Relevance
 from bitfold.metrics._tally import Tally, ratio, tallies
 
-_CURVE_POINTS = 100
-
 
 class Curve(NamedTuple):
     """Precision and recall of the rows within each Hamming radius, from 0 up."""
@@ -40,7 +38,8 @@ def summarize_codes(
     k: int,
     radius: int,
     n_threads: int | None,
-    leave_one_out: bool = False,
+    *,
+    leave_one_out: bool,
 ) -> Summary:
     """Score checked codes. With `leave_one_out`, each query is in the base, and its own hit."""
     k, radius = check_integer(k, "k", 1), check_integer(radius, "radius", 0)
@@ -50,32 +49,25 @@ def summarize_codes(
     return _average(blocks, min(k, len(base) - leave_one_out), radius)
 
 
-def summarize_rankings(rankings: Iterable[NDArray[np.bool_]], k: int) -> Summary:
-    """Score a search without ties, given for each query which rows are hits, nearest first.
+def summarize_rankings(
+    rankings: Iterable[tuple[NDArray[np.bool_], NDArray[np.int64]]], k: int
+) -> Summary:
+    """Score a search by real distances, which has no ties and no precision within a radius.
 
-    It has no Hamming radius: that score is NaN, and the curves go by the number of rows taken.
+    For each query, `rankings` has which rows are hits, nearest first, and how many rows lie within
+    each of some growing distances. In the curves, those take the place of the Hamming radii.
     """
-    sums: list[Any] = [0] * 6
-    n_queries = 0
-    for is_hit in rankings:
-        if not n_queries:
-            k = min(k, len(is_hit))
-            taken = np.unique(np.geomspace(1, len(is_hit), _CURVE_POINTS).round()).astype(np.int32)
+    scores, rows, hits = [], [], []
+    for is_hit, n_within in rankings:
         ranks = np.flatnonzero(is_hit) + 1
-        found, within = (np.searchsorted(ranks, n, "right") for n in (k, taken))
-        precisions = np.arange(1, len(ranks) + 1) / ranks
-        shares = (ratio(count, len(ranks)) for count in (found, precisions.sum(), within))
-        sums = [a + b for a, b in zip(sums, (found / k, within, len(ranks), *shares), strict=True)]
-        n_queries += 1
-    precision, hits, n_relevant, recall, average_precision, recalls = (x / n_queries for x in sums)
-    return Summary(
-        float(precision),
-        float(recall),
-        float(average_precision),
-        np.nan,
-        Curve(hits / taken, recalls, taken),
-        Curve(hits / taken, hits / (n_relevant or 1), taken),
-    )
+        found, precisions = np.sum(ranks <= k), np.arange(1, len(ranks) + 1) / ranks
+        shares = ratio(np.array([found, precisions.sum()]), len(ranks))
+        scores.append([found / min(k, len(is_hit)), *shares])
+        rows.append(np.diff(n_within, prepend=0))
+        hits.append(np.diff(np.searchsorted(ranks, n_within, "right"), prepend=0))
+    binned = _average([Tally(np.array(rows), np.array(hits))], k, 0)
+    precision, recall, average_precision = np.mean(scores, axis=0).tolist()
+    return Summary(precision, recall, average_precision, np.nan, binned.curve, binned.pooled_curve)
 
 
 def _average(blocks: Iterable[Tally], k: int, radius: int) -> Summary:

@@ -1,0 +1,82 @@
+"""Exact search on the features themselves, which shows what a code gains or loses."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from bitfold._common.arrays import chunks
+from bitfold._common.checks import Features
+from bitfold.graph import knn
+
+# Enough queries at once for a matrix product to pay, in 128 MB of float32.
+_DISTANCES_AT_ONCE = 1 << 25
+_CURVE_POINTS = 100
+_CURVE_SAMPLE = 1 << 20
+
+
+class ExactSearch:
+    """Each query's ranking of the whole base by true distance. `nearest` has its first `depth`."""
+
+    def __init__(
+        self, queries: Features, base: Features, metric: str, depth: int, n_threads: int | None
+    ) -> None:
+        # Ties go by row, so the rows are shuffled: a base in order of class must not win by it.
+        self._order = np.random.default_rng(0).permutation(base.shape[0])
+        base = base[self._order]
+        if metric == "cosine":
+            queries, base = _on_sphere(queries.copy(), 0), _on_sphere(base, 1)
+        start = time.perf_counter()
+        self._top = knn(base, depth, queries, n_threads=n_threads).rows
+        self.seconds = time.perf_counter() - start
+        self.nearest = self._order[self._top]
+        if not sparse.issparse(base):
+            queries = queries.toarray() if sparse.issparse(queries) else queries
+            centre = base.mean(axis=0, dtype=np.float64).astype(base.dtype)
+            queries, base = queries - centre, np.subtract(base, centre, out=base)
+        self._queries, self._base = queries, base
+
+    def rankings(self) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+        """For each query, all rows, nearest first, and their number within growing distances."""
+        columns = self._base.T.tocsr() if sparse.issparse(self._base) else self._base.T
+        lengths = row_norms(self._base, squared=True)
+        steps = None
+        for some in chunks(self._queries.shape[0], len(lengths), _DISTANCES_AT_ONCE):
+            queries = self._queries[some]
+            squares = safe_sparse_dot(-2 * queries, columns, dense_output=True)
+            squares += lengths
+            squares += row_norms(queries, squared=True)[:, None]
+            steps = _steps(squares) if steps is None else steps
+            for row, top in zip(squares, self._top[some], strict=True):
+                # A product rounds more than `knn` does, so it orders only the rows after those.
+                ranking = np.argsort(row)
+                n_within = np.searchsorted(row, steps, "right", sorter=ranking)
+                rest = ranking[~np.isin(ranking, top, kind="table")]
+                yield self._order[np.concatenate([top, rest])], n_within
+
+
+def _steps(distances: NDArray[Any]) -> NDArray[Any]:
+    """Distances within which lie from one row a query up to all rows, in equal ratios."""
+    sample = np.sort(distances.ravel()[:_CURVE_SAMPLE])
+    shares = np.geomspace(1 / distances.shape[1], 1, _CURVE_POINTS, endpoint=False)
+    return np.append(sample[(shares * len(sample)).astype(int)], sample.dtype.type(np.inf))
+
+
+def _on_sphere(rows: Features, side: int) -> Features:
+    """Unit rows, in place. A zero row gets an axis that the other side lacks: a cosine of 0."""
+    axes = np.zeros((rows.shape[0], 2), rows.dtype)
+    axes[:, side] = row_norms(rows, squared=True) == 0
+    if sparse.issparse(rows):
+        return sparse.hstack([normalize(rows, copy=False), sparse.csr_array(axes)], format="csr")
+    return np.hstack([normalize(rows, copy=False), axes])
+
+
+def bits_per_row(X: Any) -> int:
+    """What a row takes as it is stored."""
+    n_bytes = X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
+    return round(8 * n_bytes / X.shape[0])
