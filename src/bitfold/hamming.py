@@ -4,7 +4,7 @@ Codes are uint8 arrays with one code a row, in the bit order of ``np.packbits``.
 ordered by distance, then by row, whatever the instruction set, thread count or batch size.
 """
 
-import re
+import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -34,8 +34,6 @@ __all__ = [
 
 MAX_HITS = 100_000_000
 """The default limit on the hits of one radius search, which then needs about 2 GB."""
-
-_NOT_HEX = re.compile(r"[^0-9a-fA-F]")
 
 
 class Nearest(NamedTuple):
@@ -181,10 +179,10 @@ def from_hex(strings: str | Iterable[str]) -> Codes:
     except TypeError:
         place = next(i for i, cell in enumerate(cells) if not isinstance(cell, str))
         raise TypeError(f"strings[{place}] must be a str, got {cells[place]!r}") from None
-    if _NOT_HEX.search(text):
+    if text.encode(errors="replace").translate(None, string.hexdigits.encode()):
         cells = [cell.strip().lower().removeprefix("0x") for cell in cells]
         for place, cell in enumerate(cells):
-            if _NOT_HEX.search(cell):
+            if cell.strip(string.hexdigits):
                 raise ValueError(f"strings[{place}] is not hexadecimal: {cell[:40]!r}")
     n_digits = len(cells[0])
     if set(map(len, cells)) != {n_digits}:

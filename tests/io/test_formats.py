@@ -178,6 +178,18 @@ def test_vectors_printed_into_a_cell(show):
     check("a.parquet")
 
 
+@pytest.mark.parametrize("cell", ["[ 0.5 -2. ]", "[0.5, -2]"])
+def test_a_printed_vector_needs_no_quotes(put, cell):
+    for text in (f"v\n{cell}\n{cell}\n", f"{cell}\n{cell}\n", f"a,{cell}\nb,{cell}\n"):
+        assert read_dataset(put("a.csv", text)).X.tolist() == [[0.5, -2]] * 2
+
+
+@pytest.mark.parametrize("cell", ["(0.66)", "(1,25)", "(51.5, -0.1)"])
+def test_brackets_alone_make_no_vector(put, cell):
+    with pytest.raises(ValueError, match="column 'b' holds text"):
+        read_dataset(put("a.csv", f"id;a;b\nx;1;{cell}\ny;2;{cell}\n"))
+
+
 def test_a_vector_that_numpy_cut_short():
     pd.DataFrame({"v": list(np.ones((3, 1536))), "stars": 5}).to_csv("a.csv")
     with pytest.raises(ValueError, match="line 2, column 'v': the vector was cut short"):

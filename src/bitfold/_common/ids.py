@@ -57,12 +57,18 @@ def check_distinct(ids: NDArray[Any], name: str, n_rows: int | None = None) -> N
     """Refuse an id that occurs twice, and a number of ids other than `n_rows`."""
     if n_rows is not None and len(ids) != n_rows:
         raise ValueError(f"{name} has {len(ids)} ids for {n_rows} rows")
-    if len(ids) < 2 or (ids.dtype == object and len(set(ids)) == len(ids)):
+    if len(ids) < 2:
         return
-    ordered = np.sort(ids)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if len(repeated):
+    # Sorting the hashes of strings is several times quicker than filling a large set.
+    if ids.dtype == object and not len(_repeats(np.fromiter(map(hash, ids), np.int64, len(ids)))):
+        return
+    if len(repeated := _repeats(ids)):
         raise ValueError(f"{name} holds {repeated.item(0)!r} more than once")
+
+
+def _repeats(values: NDArray[Any]) -> NDArray[Any]:
+    ordered = np.sort(values)
+    return ordered[1:][ordered[1:] == ordered[:-1]]
 
 
 def as_text(ids: NDArray[Any]) -> NDArray[np.object_]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -119,20 +120,23 @@ def _convert(columns: list[Column], reader: CodeReader) -> Codes:
             column.text()
         return reader.from_array(column.values.to_numpy())
     text = column.text()
-    pattern = CELLS.get(reader.form or "", _ANY_FORM).pattern
-    if (row := pc.index(pc.match_substring_regex(text, f"^({pattern})$"), False).as_py()) >= 0:
-        form = f" in the form {reader.form}" if reader.form else ""
-        raise column.error(row, f"{text[row].as_py()[:40]!r} is not a code{form}")
     cells = text.to_numpy().tolist()
     try:
         return reader.from_text(cells)
     except ValueError:
+        _check_cells(column, text, reader.form)
         if reader.form in ("hex", "bits") and not cells[0].lower().startswith("0x"):
             _check_lengths(column, text)
         raise
 
 
-def _check_lengths(column: Column, cells: object) -> None:
+def _check_cells(column: Column, text: Any, form: str | None) -> None:
+    pattern = CELLS.get(form or "", _ANY_FORM).pattern
+    if (row := pc.index(pc.match_substring_regex(text, f"^({pattern})$"), False).as_py()) >= 0:
+        raise column.error(row, f"{text[row].as_py()[:40]!r} is not a code in the form {form}")
+
+
+def _check_lengths(column: Column, cells: Any) -> None:
     lengths = pc.binary_length(cells).fill_null(0).to_numpy()
     usual = int(np.bincount(lengths).argmax())
     if (lengths != usual).any():

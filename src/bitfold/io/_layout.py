@@ -13,7 +13,7 @@ from bitfold.io._files import File
 from bitfold.io._records import Record, read_records
 
 # The sample ends with this many rows, or, if they are wide, with this many cells.
-_MAX_ROWS, _MIN_ROWS, _ENOUGH_CELLS = 100, 12, 1000
+_MAX_ROWS, _MIN_ROWS, _ENOUGH_CELLS = 100, 12, 500
 # Past this, a quote that has not closed is taken not to.
 _MAX_LINES = 20_000
 # In order of preference: with decimal commas, a comma also splits every row evenly.

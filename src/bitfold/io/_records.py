@@ -23,7 +23,7 @@ def read_records(lines: Iterable[str], delimiter: str, quoting: bool = True) -> 
     numbered = enumerate(lines, 1)
     for first, text in numbered:
         last = first
-        if quoting and ('"' in text or "{'" in text):
+        if quoting and ('"' in text or "{'" in text or "[" in text):
             while (cells := _split_quoted(text, delimiter)) is None:
                 last, more = _up_to_a_quote(numbered, last)
                 if '"' not in more:
@@ -42,7 +42,9 @@ def read_records(lines: Iterable[str], delimiter: str, quoting: bool = True) -> 
 def write_record(cells: list[str], delimiter: str, quoting: bool) -> str:
     """Return a row as a line that Arrow reads."""
     line = delimiter.join(cells)
-    if quoting and (line.count(delimiter) >= len(cells) or re.search('["\r\n]', line)):
+    if quoting and (
+        line.count(delimiter) >= len(cells) or '"' in line or "\n" in line or "\r" in line
+    ):
         line = delimiter.join('"' + cell.replace('"', '""') + '"' for cell in cells)
     return line + "\n"
 
@@ -60,8 +62,8 @@ def _up_to_a_quote(numbered: Iterator[tuple[int, str]], last: int) -> tuple[int,
 def _cell_pattern(delimiter: str) -> re.Pattern[str]:
     ends = " \t" if delimiter == " " else re.escape(delimiter)
     padding = " " if delimiter == "\t" else " \t"
-    # networkx writes a link's attributes as a dict, with no quotes around it.
-    plain = rf"(?:\{{'[^{{}}]*\}}|[^{ends}\r\n{{]+|\{{)*+"
+    # A printed vector, and networkx's dict of a link's attributes, are one cell without quotes.
+    plain = rf"(?:\[[-+.,\de ]*\]|\{{'[^{{}}]*\}}|[^{ends}\r\n{{\[]+|[{{\[])*+"
     return re.compile(rf'[{padding}]*+(?:"((?:[^"]++|"")*+)("?))?({plain})([{ends}]?)')
 
 

@@ -47,7 +47,13 @@ def column_kind(cells: Sequence[str]) -> str:
     if 2 * sum(map(is_number, filled)) >= len(filled):
         return "number"
     some = filled[:9]
-    return "list" if 2 * sum(map(bool, map(_PRINTED_LIST.match, some))) > len(some) else "text"
+    return "list" if 2 * sum(map(_is_printed_list, some)) > len(some) else "text"
+
+
+def _is_printed_list(cell: str) -> bool:
+    # Accountants write -1,5 as (1,5), and two numbers may be a range or a place.
+    least = 2 if "[" in cell[:9] else 3
+    return bool(_PRINTED_LIST.match(cell)) and len(re.findall(r"\d[\d.]*", cell[:200])) >= least
 
 
 def plain_name(name: str) -> str:
