@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bitfold._common.checks import Sparse, check_choice, check_integer
+from bitfold._common.checks import Sparse, check_choice, check_flag, check_integer
 from bitfold.hashers import ITQ, Hasher
 from bitfold.index._vector_index import VectorIndex
 
@@ -15,7 +15,8 @@ from bitfold.index._vector_index import VectorIndex
 class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Turn rows into a sparse graph of their nearest training rows, found by hashing.
 
-    It feeds any estimator that takes ``metric="precomputed"``.
+    It has the methods of scikit-learn's `KNeighborsTransformer`, and feeds any estimator that takes
+    ``metric="precomputed"``.
 
     Parameters
     ----------
@@ -36,6 +37,7 @@ class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMi
     ----------
     index_ : VectorIndex
     n_samples_fit_ : int
+    effective_metric_ : str
 
     Examples
     --------
@@ -79,12 +81,49 @@ class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMi
 
     def transform(self, X: Any) -> Sparse:
         """Return a CSR matrix of shape (len(X), n_samples_fit_), each row nearest first."""
+        if X is None:
+            raise TypeError("X must be rows; kneighbors_graph() is for the training rows")
+        return self.kneighbors_graph(X, self._hits_per_row(), self.mode)
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Return the distances and the numbers of the training rows nearest to each row of `X`.
+
+        Without `X`, each training row is a query, and is not its own neighbour.
+        """
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        distances, rows = self.index_.search(X, self._hits_per_row(), self.n_candidates)
-        values = distances if self.mode == "distance" else np.ones_like(distances)
+        check_flag(return_distance, "return_distance")
+        k = check_integer(
+            self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors", 1
+        )
+        if k > self.n_samples_fit_ - (X is None):
+            raise ValueError(
+                f"{k} neighbours a row are too many for n_samples_fit = {self.n_samples_fit_}; "
+                "lower n_neighbors"
+            )
+        options: dict[str, Any] = {"n_candidates": self.n_candidates}
+        if X is None:
+            distances, rows = self.index_.neighbors(self.index_.ids, k, **options)
+        else:
+            X = validate_data(self, X, accept_sparse="csr", reset=False)
+            distances, rows = self.index_.search(X, k, **options)
+        # Estimators refuse a precomputed distance that has rounded to below zero.
+        return (np.maximum(distances, 0, dtype=np.float64), rows) if return_distance else rows
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Sparse:
+        """Return `kneighbors` as a CSR matrix of ones, or with "distance" of distances."""
+        check_choice(mode, "mode", "distance", "connectivity")
+        distances, rows = self.kneighbors(X, n_neighbors)
+        values = distances if mode == "distance" else np.ones_like(distances)
         parts = values.ravel(), rows.ravel(), np.arange(0, rows.size + 1, rows.shape[1])
         return sparse.csr_matrix(parts, shape=(len(rows), self.n_samples_fit_))
+
+    @property
+    def effective_metric_(self) -> str | None:
+        return self.index_.rerank
 
     def _hits_per_row(self) -> int:
         check_choice(self.mode, "mode", "distance", "connectivity")
@@ -97,5 +136,4 @@ class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMi
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
