@@ -24,7 +24,7 @@ def test_umap_lays_out_our_graph_as_it_would_the_true_one():
 
     distances = cdist(X, X)
     given = np.argsort(distances)[:, :15], np.sort(distances)[:, :15]
-    true = umap.UMAP(15, precomputed_knn=given, transform_mode="graph").fit(X).graph_
-    assert abs(made["reducer"].graph_ - true).max() < 1e-3
+    true = umap.UMAP(15, precomputed_knn=given, random_state=0).fit(X).graph_
+    assert abs(made["reducer"].graph_ - true).max() < 1e-6
     assert np.array_equal(made["reducer"].knn_indices, made["rows"])
     assert KNeighborsClassifier().fit(made["layout"], y).score(made["layout"], y) > 0.95

@@ -22,7 +22,7 @@ def save(obj: Any, path: str | os.PathLike[str], metadata: Mapping[str, str] | N
 
     Parameters
     ----------
-    obj : Hasher, HammingIndex, VectorIndex or HashingNeighborsTransformer
+    obj : Hasher, HammingIndex, VectorIndex, HashFeatures or HashingNeighborsTransformer
     path : str or path
         Used as given, with no suffix added.
     metadata : dict of str to str, optional
