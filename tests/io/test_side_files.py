@@ -119,7 +119,11 @@ def test_labels_among_other_columns_in_the_order_of_the_rows(others, index):
     pd.DataFrame(others | {"label": ["x", "y"] * 4}).to_csv("a.csv", index=index)
     pd.DataFrame(others | {"topic": ["x", "y"] * 4}).to_csv("b.csv", index=index)
     for ids in (ROWS, NAMES):
-        assert read_labels("a.csv", ids)[0].tolist() == [0, 1] * 4
+        if "stars" in others and ids is ROWS:
+            with pytest.raises(ValueError, match=r"'stars' may hold row numbers.* --label-column"):
+                read_labels("a.csv", ids)
+        else:
+            assert read_labels("a.csv", ids)[0].tolist() == [0, 1] * 4
         assert read_labels("b.csv", ids, column="topic")[0].tolist() == [0, 1] * 4
 
 
@@ -130,8 +134,10 @@ def test_labels_are_not_taken_in_order_where_ids_are_meant():
     for name in ("a.csv", "a.parquet"):
         assert read_labels(name, ROWS)[0].tolist() == [1] * 7 + [0]
     pd.DataFrame({"node": ROWS + 1, "label": labels}).to_csv("a.csv", index=False)
-    with pytest.raises(ValueError, match="no row has the id 8"):
-        read_labels("a.csv", ROWS)
+    pd.DataFrame({"node": ROWS + 1, "label": labels}).to_csv("b.csv")
+    for name in ("a.csv", "b.csv"):
+        with pytest.raises(ValueError, match="no row has the id 8"):
+            read_labels(name, ROWS)
     pd.DataFrame({"id": NAMES, "title": "t", "topic": labels}).to_csv("a.csv", index=False)
     with pytest.raises(ValueError, match="no row has the id 'a'"):
         read_labels("a.csv", NAMES + "1", column="topic")

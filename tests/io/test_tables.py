@@ -52,6 +52,7 @@ SAVED_AS = {
     "title and crlf": ("\nPets\n\n" + CLEAN).replace("\n", "\r\n"),
     "padded title": "Pets,,,\n,,,\n" + CLEAN,
     "comments": "# exported: today\n# by: me, myself\n" + CLEAN,
+    "comments as wide as the table": "% by a, b, c, d\n" * 150 + CLEAN,
     "blank rows": CLEAN.replace("\n7", "\n\n  \n,,,\n7") + ",,,\n\n",
     "trailing delimiter": each_line(lambda line: line + ","),
     "other spelling": CLEAN.replace("id,label", "Pet ID ,Class"),
@@ -139,6 +140,15 @@ def test_a_fault_far_into_the_file(write):
     rows[43_210] = "0.5,oops"
     with pytest.raises(ValueError, match="line 43211, column 2: 'oops'"):
         read_dataset(write("\n".join(rows)))
+
+
+def test_many_lines_above_a_wide_table(write):
+    notes = "".join(f"setting {i}: on\n" for i in range(30))
+    assert read_dataset(write(notes + ("0.5," * 299 + "0.5\n") * 50)).X.shape == (50, 300)
+
+
+def test_an_id_that_ends_in_a_number_makes_no_word_vector(write):
+    assert read_dataset(write("item 1,0.5\nitem 2,2.5\n")).ids.tolist() == ["item 1", "item 2"]
 
 
 def test_very_wide_rows(write):

@@ -23,10 +23,10 @@ CELLS = {
 HASH_DIGITS = 8
 
 
-def refuse_hashes(X: Array, what: str) -> None:
+def refuse_hashes(X: Array, what: str, otherwise: str = "") -> None:
     """Refuse a single feature that holds long whole numbers."""
     if abs(X.astype(np.float64)).max() >= 10 ** (HASH_DIGITS - 1) and (np.rint(X) == X).all():
-        raise ValueError(f"{what} holds long whole numbers, and no vectors{CODES_HINT}")
+        raise ValueError(f"{what} holds long whole numbers{CODES_HINT}{otherwise}")
 
 
 class CodeReader:

@@ -49,7 +49,7 @@ def read_label_table(
     ):
         id_column = others[0]
     values = [label] if label else [column for column in others if column is not id_column]
-    if id_column and _are_in_order(id_column, ids):
+    if id_column and _are_in_order(id_column, ids, wanted is not None):
         id_column = None
     if id_column:
         y, classes = _spread(*_read_values(values), rows_of(id_column, ids, ""), len(ids))
@@ -72,12 +72,12 @@ def _without_row_numbers(columns: list[Column], ids: Array) -> list[Column]:
         return columns
     is_needless = len(columns) > 2 and not columns[1].is_indicator()
     if columns[0].kind == "number" and is_needless:
-        names_rows = ids.dtype != object and not _are_ids(columns[1], ids).all()
+        names_rows = ids.dtype != object and not _are_ids(columns[1], ids).any()
         return columns if names_rows else columns[1:]
     return columns
 
 
-def _are_in_order(column: Column, ids: Array) -> bool:
+def _are_in_order(column: Column, ids: Array, is_label_chosen: bool) -> bool:
     """Whether a table has a row for each row, and `column` is something other than their ids."""
     if column.name is None or len(column.values) != len(ids):
         return False
@@ -85,7 +85,14 @@ def _are_in_order(column: Column, ids: Array) -> bool:
     are_numbered = ids.dtype != object and (ids == np.arange(len(ids))).all()
     if not _are_ids(column, ids).any():
         return bool(are_numbered or not is_named)
-    return bool(are_numbered and not is_named and not all_differ(column.ids()))
+    if is_named or not are_numbered or all_differ(column.ids()):
+        return False
+    if not is_label_chosen:
+        raise ValueError(
+            f"{column} may hold row numbers, some with several labels: if so, name it 'id'; "
+            "if the labels are in the order of the rows, name their column with --label-column"
+        )
+    return True
 
 
 def _are_ids(column: Column, ids: Array) -> Array:

@@ -12,7 +12,7 @@ from bitfold.io._dataset import log
 from bitfold.io._files import File
 from bitfold.io._records import Record, read_records
 
-# The sample ends with this many rows, or, if they are wide, with this many cells.
+# The sample ends at the most rows, or sooner when most are alike and have this many cells.
 _MAX_ROWS, _MIN_ROWS, _ENOUGH_CELLS = 100, 12, 500
 # Past this, a quote that has not closed is taken not to.
 _MAX_LINES = 20_000
@@ -117,12 +117,16 @@ def find_decimal_mark(cells: Sequence[str], delimiter: str) -> str:
 
 
 def _sample(records: Iterable[Record]) -> list[Record]:
-    sample, n_rows, n_cells = [], 0, 0
+    sample, n_rows = [], 0
+    counts: dict[int, int] = {}
     for record in records:
         sample.append(record)
-        if not _is_marked(record.cells):
-            n_rows, n_cells = n_rows + 1, n_cells + len(record.cells)
-        if n_rows >= _MAX_ROWS or (n_rows >= _MIN_ROWS and n_cells >= _ENOUGH_CELLS):
+        if _is_marked(record.cells):
+            continue
+        width, n_rows = len(record.cells), n_rows + 1
+        alike = counts[width] = counts.get(width, 0) + 1
+        is_enough = alike >= _MIN_ROWS and alike * width >= _ENOUGH_CELLS and 2 * alike > n_rows
+        if is_enough or n_rows >= _MAX_ROWS:
             break
     return sample
 
@@ -150,7 +154,11 @@ def _find_words(lines: Iterable[str], head: list[str], is_known: bool) -> Layout
         and 2 * sum(map(is_number, words)) < len(words)
         and not all(len(word) > 1 and word[0] == word[-1] == '"' for word in words)
         and not all(word[-1] in DELIMITERS for word in words)
-        and all(is_number(cell) for cells in layout.rows[:_MIN_ROWS] for cell in cells[1:9])
+        and all(
+            is_number(cell) and "," not in cell
+            for cells in layout.rows[:_MIN_ROWS]
+            for cell in cells[1:9]
+        )
     )
     return layout if is_word_vectors else None
 
@@ -197,7 +205,9 @@ def _is_preamble(record: Record, following: Record, width: int, is_spaced: bool)
     if len(cells) == width and any(cells[1:]):
         if is_spaced:
             return cells[0].strip("#%") == "" != cells[0]
-        return cells[0].startswith(("# ", "% ")) and following.cells[0].startswith(("# ", "% "))
+        # The last comment is the header, as np.savetxt writes one, unless a header follows.
+        is_last = not _is_marked(following.cells) and any(map(is_number, following.cells))
+        return cells[0].startswith(("# ", "% ")) and not is_last
     ids_are_marked = _is_marked(following.cells) and len(following.cells) == width
     if is_comment(cells, width) or (
         _is_marked(cells) and len(cells) != width and not ids_are_marked

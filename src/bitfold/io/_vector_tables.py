@@ -105,7 +105,7 @@ def _read_lone_feature(column: Column) -> Array:
         X = stack_columns([column])
     except ValueError as error:
         raise ValueError(f"{error}{CODES_HINT}") from error
-    refuse_hashes(X, str(column))
+    refuse_hashes(X, str(column), f"; if it is a feature, pass --features {column.selector}")
     return X
 
 
