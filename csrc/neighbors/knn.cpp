@@ -5,6 +5,7 @@
 
 #include "neighbors/distance.h"
 #include "neighbors/search.h"
+#include "neighbors/sparse_centring.h"
 
 namespace bitfold::neighbors {
 namespace {
@@ -72,8 +73,11 @@ void search(Context& context, const DenseJoin<T>& join, Collector<T>& collector,
 }
 
 template <typename T>
-void search(Context& context, const Join<Csr<T>>& join, Collector<T>& collector) {
-  search_sparse(context, join, collector);
+void search(Context& context, const Join<Csr<T>>& given, Collector<T>& collector,
+            const std::function<bool(const Join<Csr<T>>&)>& shortcut = {}) {
+  SparseCentring<T> centring(given);
+  const Join<Csr<T>> join = centring.apply(given);
+  if (!shortcut || !shortcut(join)) search_sparse(context, join, collector);
 }
 
 template <typename T>
@@ -147,7 +151,9 @@ void find_nearest(Context& context, const Data& base, const Data* given,
       return seed && search_cells(context, part, *seed, nearest);
     });
   } else {
-    search(context, join, nearest);
+    search<T>(context, join, nearest, [&](const Join<Data>& centred) {
+      return seed && search_impact_lists(context, centred, *seed, nearest);
+    });
   }
   nearest.write(context, distances, rows);
 }
@@ -160,9 +166,9 @@ void knn(Context& context, const Data& base, const Data* queries, Matrix<T> dist
   find_nearest(context, base, queries, std::nullopt, distances, rows);
 }
 
-template <typename T>
-void approximate_knn(Context& context, const Matrix<const T>& base, const Matrix<const T>* queries,
-                     uint64_t seed, Matrix<T> distances, Matrix<int64_t> rows) {
+template <typename T, typename Data>
+void approximate_knn(Context& context, const Data& base, const Data* queries, uint64_t seed,
+                     Matrix<T> distances, Matrix<int64_t> rows) {
   find_nearest(context, base, queries, seed, distances, rows);
 }
 
@@ -180,15 +186,14 @@ Ragged<T> radius_neighbors(Context& context, const Data& base, const Data* given
   return within.finish(context);
 }
 
-#define BITFOLD_EXACT(T, Data)                                                       \
-  template void knn(Context&, const Data&, const Data*, Matrix<T>, Matrix<int64_t>); \
+#define BITFOLD_INSTANTIATE(T, Data)                                                     \
+  template void knn(Context&, const Data&, const Data*, Matrix<T>, Matrix<int64_t>);     \
+  template void approximate_knn(Context&, const Data&, const Data*, uint64_t, Matrix<T>, \
+                                Matrix<int64_t>);                                        \
   template Ragged<T> radius_neighbors(Context&, const Data&, const Data*, T, int64_t);
-#define BITFOLD_INSTANTIATE(T)                                                            \
-  BITFOLD_EXACT(T, Matrix<const T>)                                                       \
-  BITFOLD_EXACT(T, Csr<T>)                                                                \
-  template void approximate_knn(Context&, const Matrix<const T>&, const Matrix<const T>*, \
-                                uint64_t, Matrix<T>, Matrix<int64_t>);
-BITFOLD_INSTANTIATE(float)
-BITFOLD_INSTANTIATE(double)
+BITFOLD_INSTANTIATE(float, Matrix<const float>)
+BITFOLD_INSTANTIATE(double, Matrix<const double>)
+BITFOLD_INSTANTIATE(float, Csr<float>)
+BITFOLD_INSTANTIATE(double, Csr<double>)
 
 }  // namespace bitfold::neighbors

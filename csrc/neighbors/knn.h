@@ -22,9 +22,9 @@ void knn(Context& context, const Data& base, const Data* queries, Matrix<T> dist
          Matrix<int64_t> rows);
 
 // The same, but about 3% of the true neighbours may be missed where that saves time.
-template <typename T>
-void approximate_knn(Context& context, const Matrix<const T>& base, const Matrix<const T>* queries,
-                     uint64_t seed, Matrix<T> distances, Matrix<int64_t> rows);
+template <typename T, typename Data>
+void approximate_knn(Context& context, const Data& base, const Data* queries, uint64_t seed,
+                     Matrix<T> distances, Matrix<int64_t> rows);
 
 // Query i has the hits from offsets[i] up to offsets[i + 1].
 template <typename T>

@@ -56,6 +56,16 @@ Rows search_crowds(Context& context, const DenseJoin<T>& join, Collector<T>& col
 template <typename T>
 void search_sparse(Context& context, const Join<Csr<T>>& join, Collector<T>& collector);
 
+// Rough nanoseconds for `search_sparse`, on one thread.
+template <typename T>
+double sparse_search_time(const Join<Csr<T>>& join);
+
+// Approximate, for sparse rows: reads the weightiest part of an inverted index, and may offer a
+// pair twice. Returns false, having offered nothing, if the exact search would be as fast.
+template <typename T>
+bool search_impact_lists(Context& context, const Join<Csr<T>>& join, uint64_t seed,
+                         Nearest<T>& nearest);
+
 // The distance of two sparse rows, by merging their columns.
 template <typename T>
 double sparse_distance(const Csr<T>& a, int64_t i, const Csr<T>& b, int64_t j);

@@ -1,93 +1,39 @@
 // Search among sparse rows. A block of queries is indexed by column, and the base runs past it.
-//
-// |a|^2 + |b|^2 - 2 a.b is summed in double, in the order of the columns. Unless most of it
-// cancels, it is as accurate as a sum of squared differences, and is the distance. Closer pairs are
-// merged.
 #include <optional>
 #include <utility>
 
-#include "neighbors/distance.h"
-#include "neighbors/search.h"
+#include "neighbors/sparse_pairs.h"
 
 namespace bitfold::neighbors {
 namespace {
 
-constexpr double max_cancellation = 16;
 // A column that this share of a block's rows use is kept dense, and added a vector at a time.
 constexpr int64_t dense_ratio = 6;
 constexpr int64_t rows_per_task = 256;
+constexpr int64_t min_queries_for_block = 4;
 
-// Values are multiplied by a power of two that brings the base's largest near 1.
-template <typename T>
-double scale_of(const Csr<T>& base) {
-  if constexpr (std::is_same_v<T, float>) return 1;
-  double largest = std::numeric_limits<double>::min();
-  for (int64_t i = 0; i < base.offsets[base.rows]; ++i)
-    largest = std::max<double>(largest, std::abs(base.values[i]));
-  return std::ldexp(1.0, -std::min(std::ilogb(largest), 1000));
+int64_t block_size(int64_t n_queries) {
+  return std::clamp<int64_t>(round_up(n_queries / 8, strip_size), 512, 2048);
 }
-
-// What the threads share.
-template <typename T>
-struct Shared {
-  Shared(const Join<Csr<T>>& of, Collector<T>& into)
-      : join(of),
-        collector(into),
-        scale(scale_of(of.base)),
-        base_norms(norms(of.base, of.base_rows)),
-        query_norms(of.self ? base_norms : norms(of.queries, of.query_rows)),
-        limits(of.query_rows.size()) {
-    for (auto& each : limits) each.store(limit(into.initial_reach()), std::memory_order_relaxed);
-  }
-
-  std::vector<double> norms(const Csr<T>& data, const Rows& rows) {
-    std::vector<double> squares;
-    for (const int32_t row : rows) {
-      double sum = 0;
-      for (int64_t i = data.offsets[row]; i < data.offsets[row + 1]; ++i) {
-        sum += (data.values[i] * scale) * (data.values[i] * scale);
-      }
-      squares.push_back(sum);
-      longest = std::max(longest, data.offsets[row + 1] - data.offsets[row]);
-    }
-    return squares;
-  }
-
-  // With norms lowered by this factor, the sum is below the true squared distance.
-  double lowering() const { return 1 - 4 * (longest + 8) * std::numeric_limits<double>::epsilon(); }
-
-  double limit(T reach) const {
-    using Limits = std::numeric_limits<T>;
-    const double span = (reach * (1 + 4.0 * Limits::epsilon()) + Limits::denorm_min()) * scale;
-    return span * span + 1e-280;
-  }
-
-  const Join<Csr<T>>& join;
-  Collector<T>& collector;
-  double scale;
-  int64_t longest = 0;
-  std::vector<double> base_norms, query_norms;
-  std::vector<std::atomic<double>> limits;  // squared, and like the dense ones safe when stale
-};
 
 template <typename T>
 class QueryBlock {
  public:
-  QueryBlock(Shared<T>& shared, int64_t begin, int64_t end)
+  QueryBlock(SparsePairs<T>& pairs, int64_t begin, int64_t end)
       : first(begin),
-        shared_(shared),
+        pairs_(pairs),
         size_(end - begin),
         padded_(round_up(size_, strip_size)),
         products_(padded_ + scatter_step),
         norms_(padded_),
         limits_(padded_),
         found_(padded_) {
-    const Csr<T>& queries = shared.join.queries;
+    const Csr<T>& queries = pairs.join.queries;
     const auto each_entry = [&](auto&& visit) {
       for (int64_t query = 0; query < size_; ++query) {
-        const int32_t row = shared.join.query_rows[begin + query];
+        const int32_t row = pairs.join.query_rows[begin + query];
         for (int64_t i = queries.offsets[row]; i < queries.offsets[row + 1]; ++i) {
-          visit(query, queries.columns[i], queries.values[i] * shared.scale);
+          visit(query, queries.columns[i], queries.values[i] * pairs.scale);
         }
       }
     };
@@ -110,18 +56,17 @@ class QueryBlock {
       values_[at] = value;
       members_[at] = query;
     });
-    for (int64_t i = 0; i < size_; ++i)
-      norms_[i] = shared.query_norms[begin + i] * shared.lowering();
+    for (int64_t i = 0; i < size_; ++i) norms_[i] = pairs.query_norms[begin + i] * pairs.lowering();
   }
 
   void scan(Context& context, int64_t begin, int64_t end) {
     for (int64_t i = 0; i < size_; ++i)
-      limits_[i] = shared_.limits[first + i].load(std::memory_order_relaxed);
+      limits_[i] = pairs_.limits[first + i].load(std::memory_order_relaxed);
     for (int64_t position = begin; position < end; ++position) {
       if (position % 16 == 0) context.checkpoint();
       // In a self-join, a row meets those before it.
-      const int64_t count = shared_.join.self ? std::min(size_, position - first) : size_;
-      multiply(shared_.join.base_rows[position], round_up(count, strip_size));
+      const int64_t count = pairs_.join.self ? std::min(size_, position - first) : size_;
+      multiply(pairs_.join.base_rows[position], round_up(count, strip_size));
       collect(position, count);
     }
   }
@@ -136,7 +81,7 @@ class QueryBlock {
   };
 
   void multiply(int32_t row, int64_t n) {
-    const Csr<T>& base = shared_.join.base;
+    const Csr<T>& base = pairs_.join.base;
     const Kernels& loops = kernels();
     double* products = products_.data();
     std::fill(products_.begin(), products_.end(), 0);
@@ -147,7 +92,7 @@ class QueryBlock {
     }
     for (int64_t i = base.offsets[row]; i < base.offsets[row + 1]; ++i) {
       const List list = lists_[base.columns[i]];
-      const double factor = base.values[i] * shared_.scale;
+      const double factor = base.values[i] * pairs_.scale;
       const double* values = values_.data() + list.begin;
       if (list.count == whole) {
         loops.add_scaled(products, values, factor, n);
@@ -158,36 +103,19 @@ class QueryBlock {
   }
 
   void collect(int64_t position, int64_t count) {
-    const Join<Csr<T>>& join = shared_.join;
-    const int32_t row = join.base_rows[position];
-    const double norm = shared_.base_norms[position], lowered = norm * shared_.lowering();
-    double own = join.self ? shared_.limits[position].load(std::memory_order_relaxed) : -1;
+    const double lowered = pairs_.base_norms[position] * pairs_.lowering();
+    double own = pairs_.limit_as_query(position);
     const int64_t found =
         kernels().close_products(products_.data(), norms_.data(), limits_.data(),
                                  round_up(count, strip_size), lowered, own, found_.data());
     for (int64_t hit = 0; hit < found && found_[hit] < count; ++hit) {
       const int64_t i = found_[hit];
-      const double bound = norms_[i] + lowered - 2 * products_[i];
-      const bool query_wants = !(bound > limits_[i]), row_wants = join.self && !(bound > own);
-      if (!query_wants && !row_wants) continue;
-
-      const int32_t query = join.query_rows[first + i];
-      const double norms = shared_.query_norms[first + i] + norm, square = norms - 2 * products_[i];
-      const T distance = square * max_cancellation >= norms && in_range<double>(square)
-                             ? std::sqrt(square) / shared_.scale
-                             : sparse_distance(join.queries, query, join.base, row);
-      if (query_wants) {
-        limits_[i] = shared_.limit(shared_.collector.offer(query, row, distance));
-        shared_.limits[first + i].store(limits_[i], std::memory_order_relaxed);
-      }
-      if (row_wants) own = shared_.limit(shared_.collector.offer(row, query, distance));
+      pairs_.offer(first + i, position, products_[i], limits_[i], own);
     }
-    if (!join.self) return;
-    shared_.limits[position].store(own, std::memory_order_relaxed);
-    if (position < first + size_) limits_[position - first] = own;
+    if (pairs_.join.self && position < first + size_) limits_[position - first] = own;
   }
 
-  Shared<T>& shared_;
+  SparsePairs<T>& pairs_;
   int64_t size_, padded_;
   std::vector<List> lists_;  // by column
   std::vector<double> values_;
@@ -195,6 +123,26 @@ class QueryBlock {
   std::vector<double> products_, norms_, limits_;
   std::vector<int32_t> found_;
 };
+
+// For so few queries that a block of them would be mostly padding.
+template <typename T>
+void search_one_by_one(Context& context, SparsePairs<T>& pairs) {
+  const Join<Csr<T>>& join = pairs.join;
+  const int workers = context.workers_for(join.base.offsets[join.base.rows]);
+  DenseQuery<T> dense(pairs);
+  for (int64_t query = 0; query < length(join.query_rows); ++query) {
+    dense.load(query);
+    parallel_ranges(context, length(join.base_rows), rows_per_task, workers,
+                    [&](int64_t begin, int64_t end, int) {
+                      double limit = pairs.limits[query].load(std::memory_order_relaxed), none = -1;
+                      for (int64_t position = begin; position < end; ++position) {
+                        const int64_t* bounds = join.base.offsets + join.base_rows[position];
+                        pairs.offer(query, position, dense.product(bounds[0], bounds[1]), limit,
+                                    none);
+                      }
+                    });
+  }
+}
 
 }  // namespace
 
@@ -216,9 +164,10 @@ double sparse_distance(const Csr<T>& a, int64_t row_a, const Csr<T>& b, int64_t 
 
 template <typename T>
 void search_sparse(Context& context, const Join<Csr<T>>& join, Collector<T>& collector) {
-  Shared<T> shared(join, collector);
+  SparsePairs<T> pairs(join, collector);
   const int64_t n = length(join.base_rows), n_queries = length(join.query_rows);
-  int64_t size = std::clamp<int64_t>(round_up(n_queries / 8, strip_size), 512, 2048);
+  if (!join.self && n_queries < min_queries_for_block) return search_one_by_one(context, pairs);
+  const int64_t size = block_size(n_queries);
   // The tasks of block b are those from starts[b] on.
   std::vector<int64_t> starts{0};
   for (int64_t first = 0; first < n_queries; first += size) {
@@ -231,14 +180,39 @@ void search_sparse(Context& context, const Join<Csr<T>>& join, Collector<T>& col
     const int64_t first = index * size;
     auto& block = blocks[worker];
     if (!block || block->first != first)
-      block.emplace(shared, first, std::min(first + size, n_queries));
+      block.emplace(pairs, first, std::min(first + size, n_queries));
     const int64_t begin = (join.self ? first : 0) + (task - starts[index]) * rows_per_task;
     block->scan(context, begin, std::min(begin + rows_per_task, n));
   });
 }
 
+template <typename T>
+double sparse_search_time(const Join<Csr<T>>& join) {
+  // Fitted on text: for a pair, for a product in a list, and for finding a list in a block.
+  constexpr double pair_time = 0.4, product_time = 0.6, list_time = 10;
+  const int64_t n_queries = length(join.query_rows);
+  const auto column_counts = [](const Csr<T>& data, const Rows& rows) {
+    std::vector<int32_t> counts(data.cols);
+    for (const int32_t row : rows) {
+      for (int64_t i = data.offsets[row]; i < data.offsets[row + 1]; ++i) ++counts[data.columns[i]];
+    }
+    return counts;
+  };
+  const std::vector<int32_t> in_base = column_counts(join.base, join.base_rows);
+  const std::vector<int32_t> in_queries =
+      join.self ? in_base : column_counts(join.queries, join.query_rows);
+  const double finding = list_time * divide_up(n_queries, block_size(n_queries));
+  double time = 0;
+  for (int64_t c = 0; c < join.base.cols; ++c) {
+    time += in_base[c] *
+            (finding + product_time * std::min<int64_t>(in_queries[c], n_queries / dense_ratio));
+  }
+  return pair_time * join.n_pairs() + (join.self ? time / 2 : time);
+}
+
 #define BITFOLD_INSTANTIATE(T)                                                     \
   template double sparse_distance(const Csr<T>&, int64_t, const Csr<T>&, int64_t); \
+  template double sparse_search_time(const Join<Csr<T>>&);                         \
   template void search_sparse(Context&, const Join<Csr<T>>&, Collector<T>&);
 BITFOLD_INSTANTIATE(float)
 BITFOLD_INSTANTIATE(double)

@@ -27,11 +27,9 @@ py::tuple knn(const Arrays& base, const std::optional<Arrays>& queries, int64_t 
   const Matrix<int64_t> rows_view = mutable_view(rows);
   const auto* given = queries ? &query_view : nullptr;
   run(n_threads, [&](Context& context) {
-    if constexpr (std::is_same_v<Arrays, Array<T>>) {
-      if (seed)
-        return neighbors::approximate_knn(context, base_view, given, *seed, distances_view,
-                                          rows_view);
-    }
+    if (seed)
+      return neighbors::approximate_knn(context, base_view, given, *seed, distances_view,
+                                        rows_view);
     neighbors::knn(context, base_view, given, distances_view, rows_view);
   });
   return py::make_tuple(distances, rows);

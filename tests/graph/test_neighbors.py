@@ -335,3 +335,21 @@ def test_graphs_are_symmetric_and_keep_zeros(grid, k):
 def test_an_edge_listed_twice_takes_the_lesser_length():
     graph = symmetric_graph([[2.0], [1e-9]], [[1], [0]])
     assert graph.toarray().tolist() == [[0, 1e-9], [1e-9, 0]]
+
+
+@pytest.mark.parametrize("n_queries", [None, 1, 50])
+@pytest.mark.parametrize("n_missing", [0, 2])
+@pytest.mark.parametrize("spread", [3, 10**7])
+def test_a_sparse_column_of_unix_times_costs_no_precision(spread, n_missing, n_queries):
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 40)) * (rng.random((300, 40)) < 0.2)
+    X[:, 7] = 1.7e9 + rng.integers(0, spread, len(X))
+    X[len(X) - n_missing :, 7] = 0
+    asked = X if n_queries is None else X[:n_queries] * (1 + 1e-12)
+    true = np.linalg.norm(asked[:, None] - X, axis=2)
+    if n_queries is None:
+        np.fill_diagonal(true, np.inf)
+    queries = None if n_queries is None else sparse.csr_array(asked)
+    distances, rows = knn(sparse.csr_array(X), 5, queries)
+    np.testing.assert_allclose(distances, np.sort(true)[:, :5], rtol=1e-12)
+    np.testing.assert_allclose(distances, np.take_along_axis(true, rows, axis=1), rtol=1e-12)

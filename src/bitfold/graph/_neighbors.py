@@ -78,7 +78,7 @@ def knn(
         If false, about 3% of the true neighbours may be missed, where that saves time. The
         distances are still true ones. Each call prepares `X` and tunes itself on a sample of the
         queries, so pass them in large batches; a query's result can depend on its batch. Small
-        input, sparse `X`, and data with no structure to use are searched exactly all the same.
+        input, and data with no structure to use, are searched exactly all the same.
     n_threads : int, optional
         The result does not depend on it.
     random_state : int, Generator, RandomState or None

@@ -84,10 +84,9 @@ def _sparse_parts(base: Features, queries: Features | None) -> tuple[Any, Any]:
     parts = [csr_parts(matrix) for matrix in (base, queries) if matrix is not None]
     n_columns = base.shape[1]
     if n_columns > base.nnz + _MAX_SPARE_COLUMNS:
-        used = np.unique(np.concatenate([columns for _, columns, _ in parts]))
+        all_columns = np.concatenate([columns for _, columns, _ in parts])
+        used, renumbered = np.unique(all_columns, return_inverse=True)
         n_columns = len(used) + 1
-        parts = [
-            (offsets, np.searchsorted(used, columns).astype(np.int32), values)
-            for offsets, columns, values in parts
-        ]
+        pieces = np.split(renumbered.astype(np.int32), [len(parts[0][1])])
+        parts = [(part[0], piece, part[2]) for part, piece in zip(parts, pieces, strict=False)]
     return (*parts[0], n_columns), None if queries is None else (*parts[1], n_columns)
