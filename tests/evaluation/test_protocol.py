@@ -235,6 +235,19 @@ def test_exact_search_gains_nothing_from_order_or_zeros_and_loses_nothing_to_rou
     assert run(bitfold.LSH(), far)["exact_mean_average_precision"] == 1
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_exact_search_does_not_depend_on_the_units(metric, form):
+    rows = X[:, 1:].astype(np.float32)
+    scores = {
+        run(bitfold.LSH(), form(rows * 2.0**power), Y, metric=metric)[
+            "exact_mean_average_precision"
+        ]
+        for power in (-100, 0, 100)
+    }
+    assert len(scores) == 1
+
+
 def test_tables_end_with_one_row_of_exact_search():
     hashers = {"LSH": bitfold.LSH(), "ITQ": bitfold.ITQ()}
     rows = bitfold.evaluate(hashers, X, Y, W, bits=(4, 8), seeds=(0, 1), metric="cosine")

@@ -28,9 +28,14 @@ class ExactSearch:
     ) -> None:
         # Ties go by row, so the rows are shuffled: a base in order of class must not win by it.
         self._order = np.random.default_rng(0).permutation(base.shape[0])
-        base = base[self._order]
+        base, queries = base[self._order], queries.copy()
+        # A power of two rounds nothing, and brings the squares within range.
+        _, exponent = np.frexp(max(base.max(), -base.min()))
+        for rows in (base, queries):
+            values = rows.data if sparse.issparse(rows) else rows
+            np.ldexp(values, -exponent, out=values)
         if metric == "cosine":
-            queries, base = _on_sphere(queries.copy(), 0), _on_sphere(base, 1)
+            queries, base = _on_sphere(queries, 0), _on_sphere(base, 1)
         start = time.perf_counter()
         self._top = knn(base, depth, queries, n_threads=n_threads).rows
         self.seconds = time.perf_counter() - start
