@@ -63,10 +63,12 @@ def public(data_dir):
             arrays = dict(file)
         y = arrays["y"] if "y" in arrays else arrays["Y"]
         order = np.random.default_rng(seed).permutation(len(y))
-        if "edges" not in arrays:
+        if "X" in arrays:
             return Problem(arrays["X"][order], y[order])
         parts = arrays["X_data"], arrays["X_indices"], arrays["X_indptr"]
         X = sparse.csr_array(parts, shape=arrays["X_shape"])
+        if "edges" not in arrays:
+            return Problem(X[order], y[order])
         entries = np.ones(len(arrays["edges"])), arrays["edges"].T
         graph = sparse.csr_array(entries, shape=(len(y), len(y)))
         return Problem(X[order], y[order], graph[order][:, order])

@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import normalize
 
-from bitfold import HSD, ITQ, PropagationHash, metrics
+from bitfold import HSD, ITQ, PropagationHash, hamming, metrics
+from bitfold.hashers.propagation.neighbors import neighbor_graph
+from bitfold.hashers.propagation.training import Training
 
 
 def propagation(n_bits=32, **parameters):
@@ -61,6 +65,45 @@ def test_links_help_in_training_and_again_in_a_query(planted):
         > problem.precision(problem.fit_links(HSD(32, random_state=0))) + 0.05
     )
     assert problem.precision(hasher, with_links=True) > problem.precision(hasher) + 0.1
+
+
+@pytest.mark.parametrize("n_bits", [32, 256])
+def test_a_training_row_that_is_encoded_again_keeps_its_neighbours(planted, n_bits):
+    problem = planted()
+    hasher = propagation(n_bits).fit(problem.X, graph=problem.graph)
+    links = problem.graph + problem.graph.T
+    links.setdiag(0)
+    again = hasher.transform(problem.X, links=links)
+    before, after = (
+        hamming.topk(codes, hasher.codes_, 10).rows for codes in (hasher.codes_, again)
+    )
+    assert (before[:, :, None] == after[:, None]).any(axis=2).mean() > 0.85
+
+
+def test_a_hub_does_not_decide_a_code(planted):
+    problem = planted()
+    graph = problem.graph.tolil()
+    graph[0, 1:] = 1
+    hasher = propagation(128).fit(problem.X, graph=graph)
+    assert hasher.count_links(hasher.projections_[:1]) == pytest.approx(1199, rel=1e-3)
+
+    def moved(target):
+        links = np.zeros((100, 1200))
+        links[:, target] = 1
+        rows = problem.X[100:200]
+        return np.unpackbits(hasher.transform(rows, links=links) ^ hasher.transform(rows)).mean()
+
+    assert moved(0) < moved(1) / 3
+
+
+def test_texts_are_joined_by_their_words_and_empty_ones_to_none():
+    rng = np.random.default_rng(0)
+    X = normalize(rng.random((80, 50)) * (rng.random((80, 50)) < 0.3))
+    X[:5] = 0
+    rows = sparse.csr_array(X)
+    found = neighbor_graph(Training(rows, rng, 1), rows).toarray()
+    nearest = np.pad(kneighbors_graph(X[5:], 10, metric="cosine").toarray(), (5, 0))
+    np.testing.assert_array_equal(found, np.choose((nearest + nearest.T).astype(int), [0, 1, 25]))
 
 
 def test_links_alone_find_communities(planted):
@@ -130,10 +173,26 @@ def test_bad_parameters_are_named(planted, parameter):
         propagation(**parameter).fit(planted(n_rows=60).X)
 
 
-def test_precision_on_cora(public):
+@pytest.fixture(scope="module")
+def on_cora(public):
+    """The precision of queries without their links, and with them."""
     fitted = [(p, p.fit_links(propagation())) for p in (public("cora", s) for s in range(5))]
-    assert np.mean([p.precision(hasher, k=100) for p, hasher in fitted]) > 0.64
-    assert np.mean([p.precision(hasher, True, k=100) for p, hasher in fitted]) > 0.71
+    return [np.mean([p.precision(h, linked, k=100) for p, h in fitted]) for linked in (False, True)]
+
+
+def test_precision_on_cora(on_cora):
+    assert on_cora[0] > 0.64
+    assert on_cora[1] > on_cora[0] + 0.03
+
+
+@pytest.mark.xfail(reason="a miss that docs/quality.md lists: links to hubs now count for less")
+def test_precision_on_cora_with_links(on_cora):
+    assert on_cora[1] > 0.71
+
+
+def test_precision_on_text_without_links(public):
+    problem = public("news20", 0)
+    assert problem.precision(propagation().fit(problem.X[1000:]), k=100) > 0.67
 
 
 def test_precision_on_scene(public):

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from bitfold.hashers.manifold.diffusion import DiffusionHash as DiffusionHash
     from bitfold.hashers.manifold.isomh import IsoMH as IsoMH
     from bitfold.hashers.propagation.estimator import PropagationHash as PropagationHash
+    from bitfold.hashers.propagation.modes import Modes as Modes
+    from bitfold.hashers.stages.linear_map import LinearMap as LinearMap
+    from bitfold.hashers.stages.regression import Regression as Regression
 
 # Loaded on first use, so that a program which has only codes never imports scikit-learn.
 _HOMES = {
@@ -36,6 +39,9 @@ _HOMES = {
     "PCAH": "baselines.pcah",
     "PropagationHash": "propagation.estimator",
     "SH": "baselines.sh",
+    "LinearMap": "stages.linear_map",
+    "Modes": "propagation.modes",
+    "Regression": "stages.regression",
     "blend_rows": "blend",
     "blend_training_rows": "blend",
     "pack_signs": "base",

@@ -23,6 +23,7 @@ from bitfold._common.checks import Features as Features
 from bitfold._common.progress import showing
 from bitfold._common.threads import limit_blas, resolve_threads
 from bitfold.hashers.links_and_labels import as_labels, as_links
+from bitfold.hashers.stages.linear_map import product
 from bitfold.hashers.stages.streaming import map_rows
 
 HasherT = TypeVar("HasherT", bound="Hasher")
@@ -234,7 +235,10 @@ class Hasher(TransformerMixin, BaseEstimator):
 
         It leaves out whatever in the projections only repeats the features.
         """
-        return unit_rows(projections)
+        axes = getattr(self, "kind_axes_", None)
+        return unit_rows(
+            projections if axes is None else product(projections, axes, self.n_threads)
+        )
 
     def count_links(self, projections: Floats) -> NDArray[Any]:
         """How many links the rows with these projections had, or 0 if the hasher takes none."""

@@ -11,12 +11,11 @@ from bitfold._common.arrays import Floats, multiply, unit_rows
 from bitfold._common.checks import Features, Sparse, check_features
 from bitfold.hashers.base import Hasher
 from bitfold.hashers.links_and_labels import as_links
-from bitfold.hashers.stages.link_shares import count_links, link_shares
+from bitfold.hashers.stages.link_shares import BORROWED_WEIGHT, link_shares
 
 # The share of a cosine that comes from what was learned. More finds the kind more often, and the
 # topic less often.
 _LEARNED_SHARE = 0.11
-_BORROWED_WEIGHT = 1.6
 # A sparse row borrows at most this many values, so that many links do not make it dense.
 _MAX_BORROWED = 96
 _CHUNK_VALUES = 1 << 21
@@ -50,7 +49,7 @@ def blend_rows(
 def blend_training_rows(hasher: Hasher, X: Features, projections: Floats, graph: Any) -> Blend:
     """Blend the rows that `hasher` was fitted to, given the graph as `fit` was, or None."""
     links = None if graph is None else as_links(graph, X.shape[0])
-    shares = None if links is None else link_shares(links, count_links(links))
+    shares = None if links is None else link_shares(links)
     return _blend(hasher, X, projections, shares, X)
 
 
@@ -60,7 +59,7 @@ def _blend(
     rows = _directions(X)
     if shares is not None and shares.nnz:
         targets = rows if targets is X else _directions(targets)
-        shares = shares * np.float32(_BORROWED_WEIGHT)
+        shares = shares * np.float32(BORROWED_WEIGHT)
         if isinstance(rows, np.ndarray):
             targets = targets.toarray() if sparse.issparse(targets) else targets
             rows = unit_rows(rows + multiply(shares, targets, 1))

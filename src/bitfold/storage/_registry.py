@@ -69,28 +69,27 @@ SAVED_TYPES = (
         "hsd",
         "HSD",
         parameters="alpha beta n_components whiten n_neighbors max_similarity_rows",
-        learned="map alpha beta",
+        learned="map alpha beta kind_axes",
     ),
     _hasher(
         "isomh",
         "IsoMH",
         parameters="""n_neighbors radius geodesic n_landmarks n_components linear_weight
             max_samples exact""",
-        learned="extension rotation linear_weight",
+        learned="extension detail rotation kind_axes linear_weight",
     ),
     _hasher(
         "diffusion",
         "DiffusionHash",
         parameters="""n_neighbors n_components diffusion_time n_refinements linear_weight
             max_samples exact""",
-        learned="extension rotation linear_weight diffusion_time",
+        learned="extension detail rotation kind_axes linear_weight diffusion_time",
     ),
     _hasher(
         "propagation",
         "PropagationHash",
         parameters="n_components feature_weight link_weight",
-        learned="""regression modes trust to_own_components feature_weight link_weight mean
-            rotation coordinates codes""",
+        learned="projector kind_axes trust feature_weight link_weight projections codes",
     ),
     _hasher("pcah", "PCAH", learned="map"),
     _hasher("sh", "SH", learned="map directions frequencies origins"),
@@ -121,6 +120,21 @@ SAVED_TYPES = (
         "to_components anchors sharpness from_bumps lift floor",
     ),
     _stage("modes", "propagation.modes.Modes", "keys values power pull floor"),
+    _stage("detail", "stages.detail.Detail", "map weight"),
+    _stage(
+        "projector",
+        "propagation.projector.Projector",
+        "regression modes trust features rotation from_targets silence clear_length degree_unit",
+    ),
+    SavedType(
+        "stage",
+        "first_projector",
+        "storage.migrations.v1_propagation.FirstProjector",
+        _attributes(
+            "regression modes trust to_own_components feature_weight link_weight mean rotation"
+        ),
+        {},
+    ),
     _stage("anchors", "baselines.anchors.Anchors", "centres n_nearest bandwidth"),
     _stage("local_space", "manifold.local_space.LocalSpace", "map power max_length"),
     _stage("cells", "manifold.cells.Cells", "points centres offsets n_probes"),

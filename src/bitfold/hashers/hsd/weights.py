@@ -58,3 +58,10 @@ class SharedLabels:
 
 def degrees(weights: Weights, n_rows: int) -> NDArray[np.float64]:
     return weights.times(np.ones((n_rows, 1)))[:, 0]
+
+
+def structure_weights(y: Sparse | None, graph: Sparse | None) -> Weights | None:
+    """The links, or else the labels if any two rows share one."""
+    if graph is not None:
+        return Links(graph)
+    return SharedLabels(y) if y is not None and np.bincount(y.indices).max() > 1 else None

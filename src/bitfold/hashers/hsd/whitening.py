@@ -1,4 +1,4 @@
-"""How far HSD whitens the principal components."""
+"""How far HSD whitens the principal components, and how many directions it takes from them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 from bitfold._common.arrays import effective_rank
 from bitfold.hashers.hsd.solve import beta_keeping
 
+_NEARLY = 0.85
+# The weights of directions fall to 0 at the last one, so half as many again are taken.
+_ROOM = 1.5
 _MIN_LOWERED_RIDGE = 0.25
 _SHARE_OF_COUNT = 1 / 3
 _SHARE_OF_FEATURES = 0.7
@@ -32,3 +35,12 @@ def whiten(
         covariance = optimum.T * (variances * factors**2) @ optimum
         if effective_rank(np.linalg.eigvalsh(covariance)) >= needed:
             return factors, L
+
+
+def count_even_directions(agreement: NDArray[np.float64], variances: NDArray[np.float64]) -> int:
+    """Room for the directions on which joined rows agree nearly as well as on the best.
+
+    With thousands of small kinds that is most of them, and leaving any out only loses detail.
+    """
+    correlations = np.linalg.eigvalsh(agreement / np.sqrt(np.outer(variances, variances)))
+    return min(int(_ROOM * np.sum(correlations > _NEARLY * correlations[-1])), len(variances))

@@ -10,13 +10,18 @@ from bitfold._common.arrays import (
 )
 from bitfold._common.checks import Features, check_flag, check_integer, check_real
 from bitfold.hashers.base import Hasher, is_auto
-from bitfold.hashers.manifold.cells import build_cells
-from bitfold.hashers.manifold.linear_weight import choose_linear_weight
-from bitfold.hashers.manifold.local_space import LocalSpace
-from bitfold.hashers.manifold.neighborhoods import CellNeighborhood
 from bitfold.hashers.manifold.out_of_sample import Interpolation, Triangulation
+from bitfold.hashers.stages.centring import centre
+from bitfold.hashers.stages.detail import (
+    Detail,
+    detail_components,
+    detail_weight,
+    fit_long_rotation,
+)
 from bitfold.hashers.stages.linear_map import LinearMap
-from bitfold.hashers.stages.rotation import fit_rotation
+from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample
+
+_DETAIL_WEIGHTS = (0.55, 1.05)
 
 
 class ManifoldHasher(Hasher):
@@ -31,13 +36,19 @@ class ManifoldHasher(Hasher):
     exact: bool
 
     extension_: Interpolation | Triangulation
+    detail_: Detail | None
     rotation_: LinearMap
 
     def project_rows(self, rows: Features) -> Floats:
-        return self.rotation_(self.extension_(rows, self.n_threads), self.n_threads)
+        embedding = self.extension_(rows, self.n_threads)
+        if self.detail_ is not None:
+            embedding = np.hstack([embedding, self.detail_(rows, self.n_threads)])
+        return self.rotation_(embedding, self.n_threads)
 
     def embed(self, X: Features) -> Floats:
         """Return the coordinates of the rows before the rotation spreads them over the bits.
+
+        The detail that a code of over 32 bits sets beside them is left out.
 
         Parameters
         ----------
@@ -47,10 +58,11 @@ class ManifoldHasher(Hasher):
         -------
         ndarray of float32, of shape (n_rows, n_dimensions)
         """
+        n_details = 0 if self.detail_ is None else self.detail_.map.weights.shape[1]
         return self._stream(
             self._check_queries(X),
             lambda rows, _: self.extension_(rows, self.n_threads),
-            len(self.rotation_.mean),
+            len(self.rotation_.mean) - n_details,
         )
 
     def _check_shared_parameters(self) -> None:
@@ -65,28 +77,31 @@ class ManifoldHasher(Hasher):
         """The rows that join the graph. The others are encoded as new rows are."""
         return sample_rows(n_rows, n_rows if exact else self.max_samples or n_rows, rng)
 
-    def _linear_weight(self, embedding: Floats, points: Floats, rng: np.random.Generator) -> float:
-        if is_auto(self.linear_weight):
-            return choose_linear_weight(embedding, points, rng, self.n_threads)
-        return float(self.linear_weight)
-
-    def _interpolate_in_cells(
+    def _fit_rotation(
         self,
-        space: LocalSpace,
-        points: Floats,
         embedding: Floats,
-        linear_weight: float,
-        exact: bool,
+        X: Features,
+        rows: NDArray[np.int64],
         rng: np.random.Generator,
-    ) -> Interpolation:
-        cells, order = build_cells(points, exact, rng, self.n_threads)
-        neighborhood = CellNeighborhood(cells, min(int(self.n_neighbors), len(points)))
-        return Interpolation(space, neighborhood, embedding[order], linear_weight)
-
-    def _fit_rotation(self, embedding: Floats, rng: np.random.Generator) -> None:
-        """Centre the training rows' embedding where no outlier can drag it, and rotate it."""
+        has_detail: bool = True,
+    ) -> None:
+        """Rotate the `embedding` of these rows of X, with their detail if the code is long."""
+        chosen = rotation_sample(len(rows), rng)
+        # It is centred where no outlier can drag it.
         median = np.median(embedding[sample_rows(len(embedding), 1001, rng)], axis=0)
-        centred = pull_in_outliers(embedding - median)
-        shift = centred.mean(axis=0, dtype=np.float64)
-        centred -= shift.astype(np.float32)
-        self.rotation_ = LinearMap(median + shift, fit_rotation(centred, self.n_bits_, rng))
+        sample = pull_in_outliers(embedding[chosen] - median)
+        weight = detail_weight(self.n_bits_, *_DETAIL_WEIGHTS) if has_detail else 0
+        self.detail_ = None
+        if weight:
+            to_detail = detail_components(centre(X, rng, self.n_threads, rows), self.n_bits_, rng)
+            self.detail_ = Detail(to_detail, weight * float(np.sqrt(sample.var(axis=0).sum())))
+            sample = np.hstack([sample, self.detail_(X[rows[chosen]], self.n_threads)])
+        mean = sample.mean(axis=0, dtype=np.float64)
+        sample -= mean.astype(np.float32)
+        mean[: len(median)] += median
+        if weight:
+            rotation = fit_long_rotation(sample, self.n_bits_, rng, self.n_threads)
+            self.kind_axes_ = np.ascontiguousarray(rotation[: len(median)].T)
+        else:
+            rotation = fit_rotation(sample, self.n_bits_, rng, n_threads=self.n_threads)
+        self.rotation_ = LinearMap(mean, rotation)

@@ -7,8 +7,9 @@ import numpy as np
 from bitfold._common.checks import Features, Sparse, check_integer
 from bitfold.hashers.base import is_auto
 from bitfold.hashers.manifold.base import ManifoldHasher
-from bitfold.hashers.manifold.linear_weight import standardized
+from bitfold.hashers.manifold.linear_weight import choose_linear_weight, standardized
 from bitfold.hashers.manifold.local_space import distinct_rows, fit_local_space
+from bitfold.hashers.manifold.out_of_sample import interpolation_in_cells
 from bitfold.hashers.manifold.walks import diffusion_map, refine_layout
 from bitfold.hashers.stages.affinity import nearest_rows, random_walk
 
@@ -104,7 +105,8 @@ class DiffusionHash(ManifoldHasher):
 
         rows = self._graph_rows(X.shape[0], self.exact, rng)
         space, points = fit_local_space(X, rows, rng, n_threads)
-        points = points[distinct_rows(points)]
+        distinct = distinct_rows(points)
+        rows, points = rows[distinct], points[distinct]
         walk = random_walk(*nearest_rows(points, self.n_neighbors, rng, n_threads, self.exact))
         layout, self.diffusion_time_ = diffusion_map(
             walk, points, n_components, time, rng, n_threads
@@ -116,11 +118,20 @@ class DiffusionHash(ManifoldHasher):
         fine, _ = diffusion_map(walk, points, 2 * n_components, short_time, rng, n_threads)
         embedding = standardized(np.hstack([coarse, _FINE_WEIGHT * standardized(fine)]))
 
-        self.linear_weight_ = self._linear_weight(embedding, points, rng)
-        self.extension_ = self._interpolate_in_cells(
-            space, points, embedding, self.linear_weight_, self.exact, rng
+        self.linear_weight_ = choose_linear_weight(
+            self.linear_weight, embedding, points, rng, n_threads
         )
-        self._fit_rotation(self.extension_.join(embedding, points), rng)
+        self.extension_ = interpolation_in_cells(
+            space,
+            points,
+            embedding,
+            self.linear_weight_,
+            self.n_neighbors,
+            self.exact,
+            rng,
+            n_threads,
+        )
+        self._fit_rotation(self.extension_.join(embedding, points), X, rows, rng)
 
 
 def _steps(value: Any, name: str, minimum: int) -> int | None:

@@ -5,30 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._common.arrays import Floats, sample_rows
+from bitfold._common.arrays import sample_rows
 from bitfold._common.checks import (
     Features,
     Sparse,
     check_choice,
-    check_features,
     check_integer,
     check_real,
 )
 from bitfold.hashers.base import is_auto
 from bitfold.hashers.manifold.base import ManifoldHasher
-from bitfold.hashers.manifold.geodesics import (
-    NeighborGraph,
-    connected_graph,
-    plain_embedding,
-    scaled_embedding,
-)
-from bitfold.hashers.manifold.linear_weight import standardized
-from bitfold.hashers.manifold.local_space import distinct_rows, fit_local_space
-from bitfold.hashers.manifold.neighborhoods import FeatureNeighborhood
-from bitfold.hashers.manifold.out_of_sample import Interpolation, Triangulation
+from bitfold.hashers.manifold.geodesics import connected_graph, shortest_paths
+from bitfold.hashers.manifold.isomh_forms import PlainForm, ScaledForm
 
-_ROWS_PER_LANDMARK = 32
-_AUTO_LANDMARKS = (512, 1024)
+_AUTO_LANDMARKS = 512
 _AUTO_COMPONENTS = 16
 # 4 GB of float32, which is every pair of 32,768 rows.
 _MAX_PATHS = 1 << 30
@@ -55,7 +45,7 @@ class IsoMH(ManifoldHasher):
         measures each edge against the edges around it, lets long paths level off, and places a
         new row among its neighbours.
     n_landmarks : int, "auto" or None, default="auto"
-        The most rows that paths start from. "auto" is 512, or up to 1,024 on large input. None is
+        The most rows that paths start from. "auto" is 512. None is
         every row, which implies `exact`, and takes at most 32,768 rows.
     n_components : int, "auto" or None, default="auto"
         The most dimensions of the graph's embedding. "auto" is 16, and None is one for each bit.
@@ -112,83 +102,43 @@ class IsoMH(ManifoldHasher):
     def learn(
         self, X: Features, y: Sparse | None, graph: Sparse | None, rng: np.random.Generator
     ) -> None:
-        self._check_shared_parameters()
-        check_choice(self.geodesic, "geodesic", "scaled", "plain")
-        if self.radius is not None:
-            check_real(self.radius, "radius", strict=True)
-        n_components = _count(self.n_components, "n_components", 1, _AUTO_COMPONENTS, self.n_bits_)
-        rows = self._graph_rows(X.shape[0], self._is_exact, rng)
-        auto_landmarks = int(np.clip(len(rows) // _ROWS_PER_LANDMARK, *_AUTO_LANDMARKS))
-        n_landmarks = _count(self.n_landmarks, "n_landmarks", 2, auto_landmarks, len(rows))
-        if min(n_landmarks, len(rows)) * len(rows) > _MAX_PATHS:
-            raise ValueError(
-                f"n_landmarks={self.n_landmarks!r} on {len(rows)} rows needs more than "
-                f"{_MAX_PATHS} path lengths; use at most {_MAX_PATHS // len(rows)} landmarks"
-            )
-        fit_embedding = self._fit_plain if self.geodesic == "plain" else self._fit_scaled
-        self._fit_rotation(fit_embedding(X, rows, n_landmarks, n_components, rng), rng)
+        """The paper's steps, by its equations. `form` holds where the default departs from it."""
+        rows, n_landmarks, n_components = self._check_parameters(X.shape[0], rng)
+        exact, n_threads = self._is_exact, self.n_threads
+        form = (PlainForm if self.geodesic == "plain" else ScaledForm)(
+            X, rows, self.radius, rng, n_threads
+        )
+        graph = connected_graph(form.points, self.n_neighbors, self.radius, exact, rng, n_threads)
+        landmarks = sample_rows(len(form.rows), n_landmarks, rng)
+        D = shortest_paths(graph, form.edge_lengths(graph), landmarks, n_threads)
+        Y = form.embed(D, landmarks, n_components)  # Eq. 1, 2
+        self.extension_, Y = form.extend(
+            Y, graph, self.n_neighbors, self.linear_weight, exact
+        )  # Eq. 5 to 7
+        self.linear_weight_ = form.linear_weight
+        self._fit_rotation(Y, X, form.rows, rng, form.has_detail)  # Eq. 3, 4
 
     @property
     def _is_exact(self) -> bool:
         return self.exact or self.n_landmarks is None
 
-    def _fit_plain(
-        self,
-        X: Features,
-        rows: NDArray[np.int64],
-        n_landmarks: int,
-        n_components: int,
-        rng: np.random.Generator,
-    ) -> Floats:
-        points = check_features(X[rows], "X")
-        graph = self._connect(points, rng)
-        landmarks = sample_rows(len(rows), n_landmarks, rng)
-        embedding, paths, scaling = plain_embedding(
-            graph, landmarks, n_components, rng, self.n_threads
-        )
-        self.extension_ = Triangulation(self._neighborhood(points, graph), paths, scaling)
-        self.linear_weight_ = 0.0
-        return embedding
-
-    def _fit_scaled(
-        self,
-        X: Features,
-        rows: NDArray[np.int64],
-        n_landmarks: int,
-        n_components: int,
-        rng: np.random.Generator,
-    ) -> Floats:
-        space, coordinates = fit_local_space(X, rows, rng, self.n_threads)
-        distinct = distinct_rows(coordinates)
-        coordinates = coordinates[distinct]
-        points = coordinates if self.radius is None else check_features(X[rows[distinct]], "X")
-        graph = self._connect(points, rng)
-        if coordinates.shape[1] == 1:
-            # Paths along a line add nothing to the position on it.
-            embedding, self.linear_weight_ = np.empty((len(distinct), 0), np.float32), 1.0
-        else:
-            landmarks = sample_rows(len(distinct), n_landmarks, rng)
-            embedding = standardized(
-                scaled_embedding(graph, landmarks, n_components, rng, self.n_threads)
+    def _check_parameters(
+        self, n_rows: int, rng: np.random.Generator
+    ) -> tuple[NDArray[np.int64], int, int]:
+        """Return the rows of the graph, and the most landmarks and dimensions."""
+        self._check_shared_parameters()
+        check_choice(self.geodesic, "geodesic", "scaled", "plain")
+        if self.radius is not None:
+            check_real(self.radius, "radius", strict=True)
+        n_components = _count(self.n_components, "n_components", 1, _AUTO_COMPONENTS, self.n_bits_)
+        rows = self._graph_rows(n_rows, self._is_exact, rng)
+        n_landmarks = _count(self.n_landmarks, "n_landmarks", 2, _AUTO_LANDMARKS, len(rows))
+        if min(n_landmarks, len(rows)) * len(rows) > _MAX_PATHS:
+            raise ValueError(
+                f"n_landmarks={self.n_landmarks!r} on {len(rows)} rows needs more than "
+                f"{_MAX_PATHS} path lengths; use at most {_MAX_PATHS // len(rows)} landmarks"
             )
-            self.linear_weight_ = self._linear_weight(embedding, coordinates, rng)
-        if self.radius is None:
-            self.extension_ = self._interpolate_in_cells(
-                space, points, embedding, self.linear_weight_, self._is_exact, rng
-            )
-        else:
-            neighborhood = self._neighborhood(points, graph)
-            self.extension_ = Interpolation(space, neighborhood, embedding, self.linear_weight_)
-        return self.extension_.join(embedding, coordinates)
-
-    def _connect(self, points: Features, rng: np.random.Generator) -> NeighborGraph:
-        return connected_graph(
-            points, self.n_neighbors, self.radius, self._is_exact, rng, self.n_threads
-        )
-
-    def _neighborhood(self, points: Features, graph: NeighborGraph) -> FeatureNeighborhood:
-        radius = None if self.radius is None else float(self.radius)
-        return FeatureNeighborhood(points, int(self.n_neighbors), radius, graph.max_length)
+        return rows, n_landmarks, n_components
 
 
 def _count(value: Any, name: str, minimum: int, if_auto: int, if_none: int) -> int:

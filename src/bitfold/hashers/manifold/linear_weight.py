@@ -27,13 +27,19 @@ def standardized(embedding: Floats) -> Floats:
 
 
 def choose_linear_weight(
-    embedding: Floats, points: Floats, rng: np.random.Generator, n_threads: int | None
+    given: float | str,
+    embedding: Floats,
+    points: Floats,
+    rng: np.random.Generator,
+    n_threads: int | None,
 ) -> float:
-    """Weigh the points by how well the embedding holds neighbours that its graph never saw.
+    """The `given` number, or a weight by how well the embedding holds unseen neighbours.
 
     On a manifold it draws them in, and the weight is low. It scatters them if it has followed
     noise, or if the graph fell into parts too small to hold them.
     """
+    if not isinstance(given, str):
+        return float(given)
     probes = sample_rows(len(points), _N_PROBES, rng)
     rank = min(_MAX_RANK, 2 + len(points) // _ROWS_PER_RANK)
     held_out = graph.knn(points, rank, points[probes], n_threads=n_threads).rows[:, rank // 2 :]

@@ -8,6 +8,7 @@ from bitfold import _core
 from bitfold._common.arrays import Floats, chunks
 from bitfold._common.checks import Features
 from bitfold._common.threads import resolve_threads
+from bitfold.hashers.manifold.cells import build_cells
 from bitfold.hashers.manifold.local_space import LocalSpace
 from bitfold.hashers.manifold.neighborhoods import CellNeighborhood, FeatureNeighborhood
 from bitfold.hashers.stages.linear_map import LinearMap
@@ -37,6 +38,22 @@ class Interpolation:
 
     def join(self, values: Floats, coordinates: Floats) -> Floats:
         return np.concatenate([values, coordinates * np.float32(self.linear_weight)], axis=1)
+
+
+def interpolation_in_cells(
+    space: LocalSpace,
+    points: Floats,
+    values: Floats,
+    linear_weight: float,
+    n_neighbors: int,
+    exact: bool,
+    rng: np.random.Generator,
+    n_threads: int | None,
+) -> Interpolation:
+    """Interpolate the `values` of `points`, which are in `space`."""
+    cells, order = build_cells(points, exact, rng, n_threads)
+    neighborhood = CellNeighborhood(cells, min(int(n_neighbors), len(points)))
+    return Interpolation(space, neighborhood, values[order], linear_weight)
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from bitfold._common.arrays import Floats, chunks, multiply, row_size, unit_rows
+from bitfold._common.arrays import Floats, row_norms
 from bitfold._common.checks import (
     Codes,
     Features,
@@ -20,12 +20,25 @@ from bitfold._common.progress import track
 from bitfold.hashers.base import Hasher, is_auto, pack_signs
 from bitfold.hashers.propagation.labels import embed_labels
 from bitfold.hashers.propagation.links import embed_links
-from bitfold.hashers.propagation.smoothing import evidence_weights
-from bitfold.hashers.propagation.training import Training
-from bitfold.hashers.stages.linear_map import product
+from bitfold.hashers.propagation.neighbors import embed_neighbors
+from bitfold.hashers.propagation.projector import Projector
+from bitfold.hashers.propagation.training import Embedding, Training
+from bitfold.hashers.stages.detail import (
+    Detail,
+    detail_components,
+    detail_weight,
+    fit_long_rotation,
+)
+from bitfold.hashers.stages.linear_map import LinearMap
+from bitfold.hashers.stages.link_shares import BORROWED_WEIGHT, count_links
 from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample
+from bitfold.hashers.stages.streaming import map_rows
 
 _MAX_WEIGHT = 1e6
+_DETAIL_WEIGHTS = (0.9, 1.2)
+# Each round encodes the training rows from their targets' last projections. After these few, a
+# row that is encoded again stays where it is.
+_SETTLING_ROUNDS = 3
 
 
 class PropagationHash(Hasher):
@@ -41,14 +54,14 @@ class PropagationHash(Hasher):
     n_bits : int, default=64
         The length of a code.
     n_components : int or "auto", default="auto"
-        The most dimensions for the embedding of the structure. "auto" takes those that predict
-        held-out links (14 to 64), or one for each label (up to 192).
+        The most dimensions for a row's kind. "auto" takes the strong ones (14 to 96), or one for
+        each label (up to 192).
     feature_weight : float or "auto", default="auto"
-        The weight of the features' own principal components, where the structure's embedding has
-        1. "auto" is higher the less the structure says about the features.
+        The weight of the features' own leading components, where the kind has 1. "auto" is higher
+        the less the structure says about the features.
     link_weight : float or "auto", default="auto"
-        The weight of a query's link, where its features have 1. "auto" takes the weight that best
-        predicts held-out links.
+        The weight of the mean of a row's links, where its features have 1. "auto" is 2.5, or 0 if
+        the links proved to be noise.
     random_state, n_threads, verbose
         As in `Hasher`.
 
@@ -57,7 +70,7 @@ class PropagationHash(Hasher):
     codes_ : ndarray of uint8, of shape (n_rows, ceil(n_bits / 8))
         The codes of the training rows. ``fit_transform`` gives those from features alone.
     projections_ : ndarray of float32, of shape (n_rows, n_bits)
-        The real numbers whose signs are `codes_`.
+        The real numbers whose signs are `codes_`, in rows of about unit length.
     feature_weight_, link_weight_ : float
         The values that were used.
     trust_ : float
@@ -108,35 +121,25 @@ class PropagationHash(Hasher):
             if not is_auto(getattr(self, name))
         }
         training = Training(X, rng, self.n_threads)
-        # Where every row has a label to itself, the labels relate nothing.
-        if y is not None and not y.nnz == y.shape[1] >= y.shape[0]:
-            embedding = embed_labels(training, y, n_dimensions, self.n_bits_)
-        else:
+        if graph is not None:
             embedding = embed_links(training, graph, n_dimensions)
-        self.regression_ = embedding.regression
-        self.modes_ = embedding.modes
+        # Where every row has a label to itself, the labels relate nothing.
+        elif y is not None and not y.nnz == y.shape[1] >= y.shape[0]:
+            embedding = embed_labels(training, y, n_dimensions)
+        else:
+            embedding = embed_neighbors(training, n_dimensions)
         self.trust_ = embedding.trust
-        self.to_own_components_ = embedding.to_own_components
         self.feature_weight_ = chosen.get("feature_weight", embedding.feature_weight)
         self.link_weight_ = chosen.get("link_weight", embedding.link_weight)
+        self.projector_ = self._fit_projector(training, embedding, graph)
+        self.projections_ = self._project_training_rows(X, embedding.directions, graph)
+        self.codes_ = pack_signs(self.projections_)
 
-        rows = rotation_sample(X.shape[0], rng)
-        sample = self._join(embedding.directions[rows], X[rows])
-        self.mean_ = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self.rotation_ = fit_rotation(sample - self.mean_, self.n_bits_, rng)
-        self._place_training_rows(X, embedding.directions)
+    def project_rows(self, rows: Features) -> Floats:
+        return self.projector_(rows, self.n_threads)
 
-    def project_rows(self, rows: Features, evidence: Floats | None = None) -> Floats:
-        guesses = self.trust_ * unit_rows(self.regression_(rows, self.n_threads))
-        linked: NDArray[Any] = np.zeros((len(guesses), 1), bool)
-        if evidence is not None and self.link_weight_ > 0:
-            guesses += self.link_weight_ * evidence[:, : guesses.shape[1]]
-            linked = np.any(evidence, axis=1).reshape(-1, 1)
-        joined = self._join(self.modes_(guesses, self.n_threads), rows)
-        # Where features and links have little to do with each other, a query goes by one of them.
-        joined[:, : guesses.shape[1]] *= np.where(linked, 1, self.trust_)
-        joined[:, guesses.shape[1] :] *= np.where(linked, self.trust_, 1)
-        return product(joined - self.mean_, self.rotation_, self.n_threads)
+    def count_links(self, projections: Floats) -> NDArray[Any]:
+        return self.projector_.count_links(projections)
 
     def project(self, X: Features, links: Any = None, targets: ArrayLike | None = None) -> Floats:
         """Return the real numbers whose signs are the bits. The arguments are as in `transform`."""
@@ -151,8 +154,8 @@ class PropagationHash(Hasher):
         links : sparse matrix of shape (n_rows, n_training_rows), optional
             The weights of each row's links to the training rows, in any units.
         targets : array-like of shape (n_targets, n_bits), optional
-            Rows of `projections_` or results of `project`. Given these, `links` has a column for
-            each of them instead.
+            Rows of `projections_` or results of `project`, unchanged. Given these, `links` has a
+            column for each of them instead.
 
         Returns
         -------
@@ -160,29 +163,62 @@ class PropagationHash(Hasher):
         """
         return self._encode_linked(X, links, targets, packed=True)
 
-    @property
-    def projections_(self) -> Floats:
-        return self._to_projections(self.coordinates_)
+    def _fit_projector(
+        self, training: Training, embedding: Embedding, graph: Sparse | None
+    ) -> Projector:
+        X, rng, n_threads = training.X, training.rng, self.n_threads
+        features = [Detail(training.own_components, self.feature_weight_)]
+        # Links that cut across topics must not erase them, so the own components borrow nothing.
+        borrowed = [self.link_weight_, 0.0]
+        weight = detail_weight(self.n_bits_, *_DETAIL_WEIGHTS)
+        if weight:
+            graph = graph if self.link_weight_ else None
+            to_detail = detail_components(training.rows, self.n_bits_, rng, graph)
+            features.append(Detail(to_detail, weight))
+            borrowed.append(BORROWED_WEIGHT)
+        rows = rotation_sample(X.shape[0], rng)
+        parts = [embedding.directions[rows], *(part(X[rows], n_threads) for part in features)]
+        sample = np.hstack(parts)
+        mean = sample.mean(axis=0, dtype=np.float64)
+        sample -= mean.astype(np.float32)
+        rotate = fit_long_rotation if weight else fit_rotation
+        rotation = rotate(sample, self.n_bits_, rng, n_threads=n_threads)
+        self.kind_axes_ = np.ascontiguousarray(rotation[: parts[0].shape[1]].T)
+        from_targets = None
+        if self.link_weight_:
+            # Targets come at unit length, so they are given back the usual one.
+            factors = np.repeat(borrowed, [part.shape[1] for part in parts])
+            factors *= row_norms(sample @ rotation).mean()
+            from_targets = np.ascontiguousarray(rotation.T * factors, np.float32)
+        return Projector(
+            embedding.regression,
+            embedding.modes,
+            self.trust_,
+            features,
+            LinearMap(mean, rotation),
+            from_targets,
+        )
 
-    def _join(self, directions: Floats, rows: Features) -> Floats:
-        own = unit_rows(self.to_own_components_(rows, self.n_threads))
-        return np.hstack([directions, self.feature_weight_ * own])
+    def _project_training_rows(self, X: Features, kinds: Floats, graph: Sparse | None) -> Floats:
+        projector, n_threads = self.projector_, self.n_threads
+        links: Sparse = graph if self.link_weight_ else None
+        degrees = np.zeros(len(kinds)) if links is None else count_links(links)
+        chunk_parts = {}
 
-    def _place_training_rows(self, X: Features, directions: Floats) -> None:
-        """Set `codes_`, and keep the rows from the narrower side of the rotation."""
-        n_rows, width = X.shape[0], min(self.rotation_.shape)
-        self.coordinates_ = np.empty((n_rows, width), np.float32)
-        self.codes_ = np.empty((n_rows, -(-self.n_bits_ // 8)), np.uint8)
-        for part in track(chunks(n_rows, max(row_size(X), *self.rotation_.shape)), "Encoding"):
-            joined = self._join(directions[part], X[part]) - self.mean_
-            projections = product(joined, self.rotation_, self.n_threads)
-            self.coordinates_[part] = projections if width == self.n_bits_ else joined
-            self.codes_[part] = pack_signs(projections)
+        def place(rows: Features, chunk: slice) -> Floats:
+            if links is None:
+                parts = [kinds[chunk], *(part(rows, n_threads) for part in projector.features)]
+            else:
+                parts = chunk_parts[chunk.start, chunk.stop] = projector.parts(rows, n_threads)
+            return projector.rotate([kinds[chunk], *parts[1:]], degrees[chunk], n_threads)
 
-    def _to_projections(self, coordinates: Floats) -> Floats:
-        if coordinates.shape[1] == self.n_bits_:
-            return coordinates
-        return product(coordinates, self.rotation_, self.n_threads)
+        projections = map_rows(X, place, self.n_bits_, working_size=256)
+        for _ in track(range(0 if links is None else _SETTLING_ROUNDS), "Links"):
+            targets, projections = projections, np.empty_like(projections)
+            for (start, stop), parts in chunk_parts.items():
+                chunk = slice(start, stop)
+                projections[chunk] = projector.project(parts, n_threads, links[chunk], targets)
+        return projections
 
     def _encode_linked(
         self, X: Features, links: Any, targets: ArrayLike | None, packed: bool
@@ -192,17 +228,12 @@ class PropagationHash(Hasher):
             if targets is not None:
                 raise ValueError("targets were given without links to them")
             return self.encode_checked(X, packed)
-        ends = self.coordinates_
+        ends = self.projections_
         if targets is not None:
             ends = check_features(targets, "targets", self.n_bits_, np.float32)
             ends = ends.toarray() if sparse.issparse(ends) else ends
         links = check_graph(links, "links", (X.shape[0], len(ends)))
 
-        def project(rows: Features, part: slice) -> Floats:
-            weights = evidence_weights(links[part])
-            sums = self._to_projections(multiply(weights, ends, self.n_threads))
-            evidence = product(sums, self.rotation_.T, self.n_threads)
-            evidence += weights.sum(axis=1)[:, None] * self.mean_
-            return self.project_rows(rows, evidence)
-
-        return self._encode_chunks(X, packed, project)
+        return self._encode_chunks(
+            X, packed, lambda rows, part: self.projector_(rows, self.n_threads, links[part], ends)
+        )

@@ -7,14 +7,14 @@ average. Its nearest codes are then those of other doubtful rows, unless it is m
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from bitfold._common.arrays import Floats, multiply, sample_rows, unit_rows
+from bitfold._common.arrays import Floats, row_norms, sample_rows, unit_rows
+from bitfold._common.kmeans import cluster_means, kmeans, nearest_centres
 from bitfold.hashers.stages.linear_map import product
 
 _N_MODES = 128
 _SAMPLE_ROWS = 4096
-_N_STEPS = 8
+_TIGHTNESS = (0.5, 0.75)
 _POWER = 12.0
 _PULL = 0.85
 
@@ -37,14 +37,13 @@ class Modes:
         return unit_rows(self.pull * drawn + (1 - self.pull) * rows)
 
 
-def find_modes(directions: Floats, rng: np.random.Generator) -> Modes:
-    """Summarise unit rows by spherical k-means, so that `Modes` is one step of mean shift."""
+def find_modes(directions: Floats, rng: np.random.Generator, n_threads: int | None) -> Modes:
+    """Summarise unit rows by k-means, so that `Modes` is one step of mean shift."""
     sample = directions[sample_rows(len(directions), _SAMPLE_ROWS, rng)]
-    centres = sample[sample_rows(len(sample), _N_MODES, rng)]
-    ones, rows = np.ones(len(sample), np.float32), np.arange(len(sample))
-    for _ in range(_N_STEPS):
-        nearest = (sample @ centres.T).argmax(axis=1)
-        members = sparse.csr_array((ones, (nearest, rows)), shape=(len(centres), len(sample)))
-        sums = multiply(members, sample, 1)
-        centres = unit_rows(sums)
-    return Modes(np.ascontiguousarray(centres.T), sums, _POWER, _PULL)
+    homes = nearest_centres(sample, kmeans(sample, _N_MODES, rng, n_threads), n_threads)
+    sizes = np.unique(homes, return_counts=True)[1].astype(np.float32)
+    sums = cluster_means(sample, homes) * sizes[:, None]
+    # Rows that lie far from every mode, as thousands of small kinds do, must not be drawn to one.
+    tightness = row_norms(sums).sum() / len(sample)
+    pull = float(np.interp(tightness, _TIGHTNESS, (0, _PULL)))
+    return Modes(np.ascontiguousarray(unit_rows(sums).T), sums, _POWER, pull)

@@ -1,53 +1,64 @@
-"""Spreading values over links, and what the rows at the far end of a row's links say about it."""
+"""Averaging values along a graph, and keeping the directions that survive."""
 
 import numpy as np
 from scipy import sparse
 
-from bitfold._common.arrays import Floats, multiply
+from bitfold._common.arrays import Floats, chunks, multiply, sample_rows, unit_rows
 from bitfold._common.checks import Sparse
 from bitfold._common.progress import track
+from bitfold.hashers.stages.link_shares import count_links, link_shares
+from bitfold.hashers.stages.pca import gram, leading_eigenpairs
 
 _N_STEPS = 10
-_DAMPING = 0.9
-_SELF_WEIGHT = 1.0
 _BLOCK_COLUMNS = 64
+_SAMPLE_ROWS = 20_000
+# A direction is strong if it has this share of the mean variance of the first few.
+_STRONG_SHARE, _N_STRONGEST = 0.25, 4
 
 
 def random_walk(links: Sparse) -> Sparse:
     """The chances of each step of a walk that may also stay where it is."""
-    steps = links + sparse.eye_array(links.shape[0], dtype=np.float32) * _SELF_WEIGHT
-    steps = sparse.csr_array(steps, dtype=np.float32)
-    steps.data /= np.repeat(steps.sum(axis=1), np.diff(steps.indptr))
+    # Hubs also hold a kind together, so a walk shuns them by the fourth root of their degree only.
+    shares = link_shares(links, np.sqrt(count_links(links)))
+    steps = sparse.csr_array(shares + sparse.diags_array(1 - shares.sum(axis=1)), dtype=np.float32)
     if steps.nnz < 2**31:  # The kernel takes 32-bit columns, and would convert them at each step.
         steps.indices, steps.indptr = steps.indices.astype(np.int32), steps.indptr.astype(np.int32)
     return steps
 
 
-def propagate(walk: Sparse, values: Floats, n_threads: int | None) -> Floats:
-    """Replace `values`, in place, by their mean where a walk of a few steps ends."""
+def propagate(walk: Sparse, values: Floats, restart: float, n_threads: int | None) -> Floats:
+    """Replace `values`, in place, by their mean where a walk ends that may go back to its start."""
+    step = walk * np.float32(1 - restart)
     for first in range(0, values.shape[1], _BLOCK_COLUMNS):
-        block = values[:, first : first + _BLOCK_COLUMNS]
-        spread = np.ascontiguousarray(block)
-        restart = spread * np.float32((1 - _DAMPING) / _DAMPING)
+        columns = slice(first, first + _BLOCK_COLUMNS)
+        spread = np.ascontiguousarray(values[:, columns])
+        home = spread * np.float32(restart)
         for _ in track(range(_N_STEPS), "Propagation"):
-            spread = multiply(walk, spread, n_threads)
-            spread += restart
-            spread *= np.float32(_DAMPING)
-        block[:] = spread
+            spread = multiply(step, spread, n_threads)
+            spread += home
+        values[:, columns] = spread
     return values
 
 
-def evidence_weights(links: Sparse) -> Sparse:
-    """Scale each row to unit length, after taking square roots as training does.
+def leading_directions(
+    spread: Floats, fewest: int, most: int | None, whitening: float, rng: np.random.Generator
+) -> Floats:
+    """Unit rows in the principal components of the rows' directions.
 
-    So units do not matter, and k equal links together count sqrt(k) times as much as one.
+    It keeps the strong ones, so more kinds get more, or else `most` if that is given. Each is
+    divided by the power `whitening` of its variance.
     """
-    links = sparse.csr_array(links, dtype=np.float64, copy=True)
-    links.sum_duplicates()
-    links.eliminate_zeros()
-    counts = np.diff(links.indptr)
-    links.data /= np.repeat(
-        np.maximum.reduceat(links.data, links.indptr[:-1][counts > 0]), counts[counts > 0]
-    )
-    links.data = np.sqrt(links.data / np.repeat(links.sum(axis=1), counts))
-    return links.astype(np.float32)
+    sample = spread[sample_rows(len(spread), _SAMPLE_ROWS, rng)]
+    centre = sample.mean(axis=0)
+    sample = unit_rows(sample - centre)
+    mean = sample.mean(axis=0)
+    variances, axes = leading_eigenpairs(gram(sample - mean, np.float32), sample.shape[1])
+    if not len(variances):  # The walk has mixed all rows alike.
+        return np.zeros((len(spread), 1), np.float32)
+    n_strong = int(np.sum(variances >= _STRONG_SHARE * variances[:_N_STRONGEST].mean()))
+    count = most or max(n_strong, fewest)
+    axes = (axes * (variances / variances[0]).astype(np.float32) ** -whitening)[:, :count]
+    directions = np.empty((len(spread), axes.shape[1]), np.float32)
+    for part in chunks(*spread.shape):
+        directions[part] = unit_rows((unit_rows(spread[part] - centre) - mean) @ axes)
+    return directions

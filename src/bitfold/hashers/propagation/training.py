@@ -1,23 +1,26 @@
-"""What PropagationHash's embeddings of links and of labels start from, and what they return."""
+"""What PropagationHash's three embeddings start from, and what they return."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bitfold._common.arrays import Floats, pull_in_outliers
-from bitfold._common.checks import Features, Sparse
+from bitfold._common.arrays import Floats, pull_in_outliers, unit_rows
+from bitfold._common.checks import Features
 from bitfold.hashers.propagation.modes import Modes
-from bitfold.hashers.stages.affinity import similarity_graph
 from bitfold.hashers.stages.centring import CentredRows, centre
 from bitfold.hashers.stages.linear_map import LinearMap
 from bitfold.hashers.stages.pca import Components, principal_components
-from bitfold.hashers.stages.regression import Regression
+from bitfold.hashers.stages.regression import Regression, fit_regression
 from bitfold.hashers.stages.streaming import map_rows
 
 _PRINCIPAL_COMPONENTS = 96
-_NEIGHBOUR_COMPONENTS = 48
+_NEIGHBOUR_COMPONENTS = 64
+_OWN_COMPONENTS = 12
+_OWN_EMPHASIS = 0.25
+_NARROW_SHARE = 0.8
 
 
 class Training:
@@ -30,12 +33,39 @@ class Training:
         self.rows: CentredRows = centre(X, rng, n_threads)
         self.components: Components = principal_components(self.rows, _PRINCIPAL_COMPONENTS, rng)
 
-    def centre_among(self, chosen: NDArray[np.bool_]) -> CentredRows:
-        """Centre only the chosen rows, or all rows if those are too alike to learn from."""
-        try:
-            return centre(self.X, self.rng, self.n_threads, np.flatnonzero(chosen))
-        except ValueError:
-            return self.rows
+    @property
+    def own_components(self) -> LinearMap:
+        """The map to the few components that hold the features' own kinds."""
+        return self.components.leading(_OWN_COMPONENTS, self.components.variances**_OWN_EMPHASIS)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the components hold most of the variance, as they do not for text."""
+        return bool(self.components.variances.sum() > _NARROW_SHARE)
+
+    def whitened(self) -> Floats:
+        """Unit rows in whitened components, among which a graph chooses, and not the variances."""
+        return self.directions(0.5)
+
+    def for_neighbors(self) -> Floats:
+        return self.directions(0.125, _NEIGHBOUR_COMPONENTS)
+
+    def directions(self, whitening: float, count: int = _PRINCIPAL_COMPONENTS) -> Floats:
+        """Unit rows in the components, each divided by this power of its variance."""
+        variances = self.components.variances
+        factors = (variances + 1e-4 * variances[0]) ** -whitening
+        return unit_rows(self.predict(self.components.leading(count, factors)))
+
+    def regress(
+        self, targets: Floats, among: NDArray[np.bool_] | None = None, kernel: bool = False
+    ) -> Regression:
+        """Learn to predict `targets`, from the rows in `among` unless those are too alike."""
+        rows = self.rows
+        if among is not None and not among.all():
+            with suppress(ValueError):
+                rows = centre(self.X, self.rng, self.n_threads, np.flatnonzero(among))
+        kernel_input = self.components.map if kernel else None
+        return fit_regression(self.X, rows, targets[rows.rows], self.rng, kernel_input)
 
     def predict(self, model: Callable[[Features, int | None], Floats]) -> Floats:
         """Apply `model` to every row, a chunk at a time, and rein in its answers for outliers."""
@@ -45,20 +75,14 @@ class Training:
         )
         return pull_in_outliers(result)
 
-    def similarities(self) -> Sparse:
-        """The graph of rows that are near each other in the leading components."""
-        scores = self.predict(self.components.leading(_NEIGHBOUR_COMPONENTS))
-        return similarity_graph(scores, self.rng, n_threads=self.n_threads)
-
 
 @dataclass(eq=False)
 class Embedding:
-    """A unit row for each training row, and the way from features to such a row."""
+    """A unit row for each training row's kind, and the way from features to such a row."""
 
     directions: Floats
     regression: Regression
-    modes: Modes
-    to_own_components: LinearMap  # to what a code keeps of the features themselves
-    feature_weight: float  # of those components, beside 1 for a direction
-    link_weight: float
-    trust: float = 1.0  # the weight of a direction that is predicted from features alone
+    modes: Modes | None
+    feature_weight: float  # of a row's own leading components, beside 1 for its kind
+    link_weight: float = 2.5  # of the mean of a row's links, beside 1 for its features
+    trust: float = 1.0  # the weight of a kind that is predicted from features alone

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from bitfold._common.arrays import Floats, chunks, multiply, outlier_limit, row_size, sample_rows
-from bitfold._common.checks import Features, float_type
+from bitfold._common.checks import Features, Sparse, float_type
 from bitfold.hashers.stages.linear_map import LinearMap, take_columns
 
 # Statistics come from a sample of about this many stored values, within these numbers of rows.
@@ -37,6 +37,7 @@ class CentredRows:
     offset: Floats
     n_threads: int | None
     columns: NDArray[np.int64] | None
+    mixing: Sparse | None = None  # a square matrix by which the products multiply it from the left
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -45,9 +46,11 @@ class CentredRows:
     def times(self, matrix: Floats) -> Floats:
         product = multiply(self.values, matrix, self.n_threads)
         product -= self.offset @ matrix
-        return product
+        return product if self.mixing is None else multiply(self.mixing, product, self.n_threads)
 
     def transposed_times(self, matrix: Floats) -> Floats:
+        if self.mixing is not None:
+            matrix = multiply(self.mixing.T.tocsr(), matrix, self.n_threads)
         product = multiply(self._transposed, matrix, self.n_threads)
         totals = np.ones(len(matrix), np.float32) @ matrix
         for part in chunks(len(product), product.shape[1], _CACHED_VALUES):

@@ -9,30 +9,35 @@ from scipy import sparse
 from bitfold._common.checks import Sparse
 
 # Links that together weigh less than this, as links to hubs alone do, say little.
-_SILENCE = 0.5
+SILENCE = 0.5
+# The weight of the features that a row borrows from its links, where its own have 1.
+BORROWED_WEIGHT = 1.6
+
+
+def tidy(links: Sparse) -> Sparse:
+    """A float64 copy with one entry for each link."""
+    links = sparse.csr_array(links, dtype=np.float64, copy=True)
+    links.sum_duplicates()
+    links.eliminate_zeros()
+    return links
 
 
 def count_links(links: Sparse) -> NDArray[np.int64]:
     return np.diff(links.indptr).astype(np.int64)
 
 
-def relative_weights(links: Sparse) -> Sparse:
-    """The square roots of the weights, with a mean of 1 in each row, as float32.
+def link_shares(
+    links: Sparse, degrees: NDArray[Any] | None = None, silence: float = SILENCE
+) -> Sparse:
+    """Float32 weights that average a row's targets, and sum to under 1.
 
-    So units do not matter, and a few heavy links do not decide everything.
+    A link counts by the square root of its weight over its target's degree. The weights may be in
+    any units. Without `degrees`, the links are a symmetric graph, which has its own.
     """
-    links = sparse.csr_array(links, dtype=np.float64, copy=True)
-    links.sum_duplicates()
-    links.eliminate_zeros()
-    np.sqrt(links.data, out=links.data)
-    counts = count_links(links)
-    links.data /= np.repeat(links.sum(axis=1) / np.maximum(counts, 1), counts)
-    return links.astype(np.float32)
-
-
-def link_shares(links: Sparse, degrees: NDArray[Any]) -> Sparse:
-    """Weights that average a row's targets, each by 1 / sqrt(its degree). They sum to under 1."""
-    shares = relative_weights(links)
-    shares.data /= np.sqrt(np.maximum(degrees[shares.indices], 1)).astype(np.float32)
-    shares.data /= np.repeat(shares.sum(axis=1) + _SILENCE, count_links(shares))
-    return shares
+    shares = tidy(links)
+    counts = count_links(shares)
+    np.sqrt(shares.data, out=shares.data)
+    shares.data /= np.repeat(shares.sum(axis=1) / np.maximum(counts, 1), counts)
+    shares.data /= np.sqrt(np.maximum(counts if degrees is None else degrees, 1))[shares.indices]
+    shares.data /= np.repeat(shares.sum(axis=1) + silence, counts)
+    return shares.astype(np.float32)

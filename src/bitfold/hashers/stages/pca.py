@@ -49,7 +49,7 @@ def principal_components(
     """The same for centred rows, by the covariance matrix or by sketching, whichever is quicker."""
     n, d = rows.shape
     width = min(n_components + _EXTRA_DIRECTIONS, n, d)
-    exact_work = n * d**2 + 10 * d**3
+    exact_work = n * d**2 + 10 * d**3 if rows.mixing is None else np.inf
     product_work = 8 * rows.values.nnz if sparse.issparse(rows.values) else 2 * n * d
     sketch_work = (2 * _POWER_STEPS + 2) * max(width, _MIN_WIDTH) * (product_work + 4 * d * width)
     if exact_work <= _SMALL_WORK:

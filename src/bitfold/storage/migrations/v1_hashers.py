@@ -61,8 +61,36 @@ _CONSTANTS: dict[str, dict[str, Any]] = {
     "interpolation": {"decay": 20.0},
 }
 
+
+def _manifold(saved: Saved) -> Saved:
+    if "rotation" in saved.fields:
+        saved.fields["detail"] = None
+    return saved
+
+
+def _propagation(saved: Saved) -> Saved:
+    fields = saved.fields
+    if "coordinates" not in fields:
+        return saved
+    from bitfold.storage.migrations.v1_propagation import rotated
+
+    # The training rows were kept on the narrower side of the rotation.
+    rows = fields.pop("coordinates")
+    is_rotated = rows.shape[1] == fields["n_bits"]
+    fields["projections"] = rows if is_rotated else rotated(rows, fields["rotation"], None)
+    moved = ("regression", "modes", "to_own_components", "mean", "rotation")
+    stage = {name: fields.pop(name) for name in moved}
+    stage |= {name: fields[name] for name in ("trust", "feature_weight", "link_weight")}
+    fields["projector"] = Saved("stage", "first_projector", stage)
+    return saved
+
+
 # Changes of content, by the names that `migrate` has given. An unfitted hasher has no fields.
-_CHANGES: dict[str, Callable[[Saved], Saved]] = {}
+_CHANGES: dict[str, Callable[[Saved], Saved]] = {
+    "isomh": _manifold,
+    "diffusion": _manifold,
+    "propagation": _propagation,
+}
 
 
 def migrate(saved: Saved) -> Saved:

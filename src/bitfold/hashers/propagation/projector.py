@@ -1,0 +1,78 @@
+"""The way from a row's features and links to its projection."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitfold._common.arrays import Floats, multiply, row_norms, unit_rows
+from bitfold._common.checks import Features, Sparse
+from bitfold.hashers.propagation.modes import Modes
+from bitfold.hashers.stages.detail import Detail
+from bitfold.hashers.stages.linear_map import LinearMap, product, take_columns
+from bitfold.hashers.stages.link_shares import SILENCE, count_links, link_shares, tidy
+from bitfold.hashers.stages.regression import Regression
+
+
+@dataclass(eq=False)
+class Projector:
+    """Predicts a row's kind, sets its `features` beside that, adds its links' mean, and rotates.
+
+    A projection has the length 1 + `degree_unit` log(1 + its number of links). That changes no bit
+    and hardly any distance, and lets a hub be known by its projection alone.
+    """
+
+    regression: Regression
+    modes: Modes | None
+    trust: float
+    features: list[Detail]
+    rotation: LinearMap
+    from_targets: Floats | None  # from the mean of a row's targets to what it adds to each part
+    silence: float = SILENCE
+    clear_length: float = 0.5  # what links must add to a kind for the modes to have no say
+    degree_unit: float = 1e-3
+
+    def __call__(
+        self,
+        rows: Features,
+        n_threads: int | None,
+        links: Sparse | None = None,
+        targets: Floats | None = None,
+    ) -> Floats:
+        return self.project(self.parts(rows, n_threads), n_threads, links, targets)
+
+    def parts(self, rows: Features, n_threads: int | None) -> list[Floats]:
+        """What the features alone say: the kind, and then each of `features`."""
+        kinds = np.float32(self.trust) * unit_rows(self.regression(rows, n_threads))
+        return [kinds, *(part(rows, n_threads) for part in self.features)]
+
+    def project(
+        self, parts: list[Floats], n_threads: int | None, links: Sparse | None, targets: Any
+    ) -> Floats:
+        degrees = np.zeros(len(parts[0]), np.int64)
+        said = np.zeros((len(degrees), 1), np.float32)
+        if links is not None and self.from_targets is not None and (links := tidy(links)).nnz:
+            degrees, used = count_links(links), np.unique(links.indices)
+            targets = np.asarray(targets[used])
+            shares = link_shares(take_columns(links, used), self.count_links(targets), self.silence)
+            means = multiply(shares, unit_rows(targets), n_threads)
+            ends = np.cumsum([part.shape[1] for part in parts[:-1]])
+            borrowed = np.hsplit(product(means, self.from_targets, n_threads), ends)
+            said[:, 0] = np.minimum(row_norms(borrowed[0]) / self.clear_length, 1)
+            parts = [own + more for own, more in zip(parts, borrowed, strict=True)]
+        kinds = unit_rows(parts[0])
+        if self.modes is not None:
+            # The less that its links say about a row's kind, the more the nearest crowd does.
+            kinds = unit_rows(said * kinds + (1 - said) * self.modes(kinds, n_threads))
+        kinds[degrees == 0] *= np.float32(self.trust)
+        return self.rotate([kinds, *parts[1:]], degrees, n_threads)
+
+    def rotate(self, parts: list[Floats], degrees: NDArray[Any], n_threads: int | None) -> Floats:
+        features = zip(parts[1:], self.features, strict=True)
+        joined = [parts[0], *(unit_rows(own) * np.float32(part.weight) for own, part in features)]
+        lengths = (1 + self.degree_unit * np.log1p(degrees)).astype(np.float32)
+        return unit_rows(self.rotation(np.hstack(joined), n_threads)) * lengths[:, None]
+
+    def count_links(self, projections: Floats) -> NDArray[np.float64]:
+        return np.expm1(np.clip((row_norms(projections) - 1) / self.degree_unit, 0, 30))
