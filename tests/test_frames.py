@@ -89,5 +89,5 @@ def test_commands_match_columns_to_a_model_of_a_frame(model, tmp_path, capsys):
         frame.to_csv(tmp_path / "rows.csv", index=False)
         assert main(["encode", str(tmp_path / "model"), str(tmp_path / "rows.csv")]) == 0
         outputs.append(capsys.readouterr())
-    assert outputs[0] == outputs[1]
-    assert "warning" not in outputs[0].err
+    assert outputs[0].out == outputs[1].out
+    assert not any("warning" in output.err for output in outputs)

@@ -24,7 +24,7 @@ from safetensors.numpy import save_file
 from sklearn.datasets import dump_svmlight_file
 
 from bitfold.io import TableOptions, read_dataset
-from bitfold.io._records import read_records
+from bitfold.io.tables.records import read_records
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from bitfold._common.extras import require
-from bitfold.io._binary import BIN_TYPES, VECS_TYPES
 from bitfold.io._dataset import NoSuchColumn, log
+from bitfold.io.arrays.binary import BIN_TYPES, VECS_TYPES
 
 Name: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T", str, Path)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from bitfold._common.checks import MAX_CODE_BYTES, check_choice, check_flag, check_integer
-from bitfold.io._arrays import read_arrays
 from bitfold.io._codes import CODES_HINT, CodeReader, refuse_hashes
 from bitfold.io._dataset import Dataset, TableOptions
 from bitfold.io._files import File, Name, describe, find_files
+from bitfold.io.arrays.contents import read_arrays
 
 DEFAULTS = TableOptions()
 
@@ -45,7 +45,7 @@ def read_dataset(
     with_labels = check_flag(with_labels, "with_labels")
     files = find_shards(path, options)
     if files[0].is_table:
-        from bitfold.io._vector_tables import read_vector_table
+        from bitfold.io.tables.vectors import read_vector_table
 
         return read_vector_table(files, options, with_labels)
     return read_arrays(files, options, with_labels, _as_vectors)
@@ -79,7 +79,7 @@ def read_codes(
         n_bits = check_integer(n_bits, "n_bits", 1, 8 * MAX_CODE_BYTES)
     files, reader = find_shards(path, options), CodeReader(form, n_bits)
     if files[0].is_table:
-        from bitfold.io._code_tables import read_code_table
+        from bitfold.io.tables.codes import read_code_table
 
         data = read_code_table(files, options, reader)
     else:

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from bitfold._common.checks import check_flag, check_graph
-from bitfold.io._arrays import EDGE_ARRAYS, LABEL_ARRAYS, as_dense, read_side_array
 from bitfold.io._dataset import Array, TableOptions
 from bitfold.io._files import File, Name, blaming
 from bitfold.io._ids import array_row, as_ids, check_row_ids
@@ -15,6 +14,7 @@ from bitfold.io._labels import Labels, as_labels
 from bitfold.io._links import graph_from_pairs
 from bitfold.io._read import DEFAULTS, find_shards
 from bitfold.io._remarks import report
+from bitfold.io.arrays.contents import EDGE_ARRAYS, LABEL_ARRAYS, as_dense, read_side_array
 
 
 def read_ids(
@@ -45,7 +45,7 @@ def read_ids(
     files = find_shards(path, options)
     with blaming(*files):
         if files[0].is_table:
-            from bitfold.io._side_tables import read_id_table
+            from bitfold.io.tables.side_tables import read_id_table
 
             chosen, others = read_id_table(files, options, column, n_rows)
             ids = chosen.ids() if len(chosen.values) else np.empty(0, np.int64)
@@ -83,7 +83,7 @@ def read_labels(
     files, ids = find_shards(path, options), as_ids(np.asarray(ids))
     with blaming(*files):
         if files[0].is_table:
-            from bitfold.io._label_tables import read_label_table
+            from bitfold.io.tables.labels import read_label_table
 
             return read_label_table(files, ids, options, column)
         labels, _ = read_side_array(_only(files), column, *LABEL_ARRAYS)
@@ -127,7 +127,7 @@ def read_graph(
     files, ids = find_shards(path, options), as_ids(np.asarray(ids))
     with blaming(*files):
         if files[0].is_table:
-            from bitfold.io._edge_tables import read_link_table
+            from bitfold.io.tables.links import read_link_table
 
             return read_link_table(files, ids, options, header, weight_column, skip_unknown)
         links, arrays = read_side_array(_only(files), None, *EDGE_ARRAYS)

@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise, takewhile, tee
 
 from bitfold.io._dataset import log
 from bitfold.io._files import File
-from bitfold.io._records import Record, read_records
+from bitfold.io.tables.records import Record, read_records
 
 # The sample ends at the most rows, or sooner when most are alike and have this many cells.
 _MAX_ROWS, _MIN_ROWS, _ENOUGH_CELLS = 100, 12, 500

@@ -11,9 +11,9 @@ from bitfold._common.extras import require
 from bitfold.io._dataset import TableOptions
 from bitfold.io._files import File
 from bitfold.io._ids import array_row
-from bitfold.io._layout import open_text
-from bitfold.io._table import SPARK_FIELDS, Column, column_kind, is_text, pa, pc
-from bitfold.io._text import TextRules, decoding, read_text
+from bitfold.io.tables.columns import SPARK_FIELDS, Column, column_kind, is_text, pa, pc
+from bitfold.io.tables.layout import open_text
+from bitfold.io.tables.text import TextRules, decoding, read_text
 
 # Arrow needs each line of JSON to fit in a block.
 _JSON_BLOCK_BYTES = 1 << 24

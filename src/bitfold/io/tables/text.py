@@ -12,7 +12,8 @@ from typing import Any
 from bitfold._common.extras import require
 from bitfold.io._dataset import TableOptions
 from bitfold.io._files import File
-from bitfold.io._layout import (
+from bitfold.io.tables.columns import Column, column_kind, pa, pc
+from bitfold.io.tables.layout import (
     DELIMITERS,
     Layout,
     find_decimal_mark,
@@ -20,8 +21,7 @@ from bitfold.io._layout import (
     is_comment,
     open_text,
 )
-from bitfold.io._records import Record, read_records, write_record
-from bitfold.io._table import Column, column_kind, pa, pc
+from bitfold.io.tables.records import Record, read_records, write_record
 
 # Arrow is fastest on small blocks, but needs many rows in each.
 _MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN = 1 << 21, 1 << 28, 1 << 14

@@ -12,17 +12,17 @@ import numpy as np
 from bitfold.io._codes import CODES_HINT, refuse_hashes
 from bitfold.io._dataset import Array, Dataset, TableOptions
 from bitfold.io._files import File
-from bitfold.io._layout import Layout, counts_from_zero, is_number
-from bitfold.io._roles import (
+from bitfold.io.tables.columns import Column, column_kind, find_column, plain_name, stack_columns
+from bitfold.io.tables.items import Roles, read_items
+from bitfold.io.tables.layout import Layout, counts_from_zero, is_number
+from bitfold.io.tables.roles import (
     ID_NAME,
     assign_roles,
     holds_row_numbers,
     is_plain_range,
     may_name_rows,
 )
-from bitfold.io._table import Column, column_kind, find_column, plain_name, stack_columns
-from bitfold.io._tables import Roles, read_items
-from bitfold.io._text import LIBSVM_CELL, LIBSVM_HINT, TextRules
+from bitfold.io.tables.text import LIBSVM_CELL, LIBSVM_HINT, TextRules
 
 _HASH = re.compile(r"(0x)?[0-9a-f]{8,}", re.IGNORECASE)
 

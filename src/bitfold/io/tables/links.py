@@ -10,12 +10,9 @@ from bitfold._common.checks import check_graph
 from bitfold.io._dataset import Array, TableOptions
 from bitfold.io._files import File
 from bitfold.io._ids import match_ids
-from bitfold.io._layout import Layout, counts_from_zero
 from bitfold.io._links import SKIP_HINT, graph_from_pairs, graph_from_rows
 from bitfold.io._remarks import report
-from bitfold.io._roles import holds_row_numbers
-from bitfold.io._side_tables import are_ids, is_unknown_header, read_whole, rows_of
-from bitfold.io._table import (
+from bitfold.io.tables.columns import (
     Column,
     find_column,
     is_text,
@@ -24,8 +21,11 @@ from bitfold.io._table import (
     plain_name,
     stack_columns,
 )
-from bitfold.io._tables import NO_ROWS
-from bitfold.io._text import TextRules
+from bitfold.io.tables.items import NO_ROWS
+from bitfold.io.tables.layout import Layout, counts_from_zero
+from bitfold.io.tables.roles import holds_row_numbers
+from bitfold.io.tables.side_tables import are_ids, is_unknown_header, read_whole, rows_of
+from bitfold.io.tables.text import TextRules
 
 _SOURCE_NAME = re.compile(r"(source|src|from|citing|left|query)(_\w+)?|(node|id|page)_?1")
 _TARGET_NAME = re.compile(r"(target|dst|dest|destination|to|cited|right)(_\w+)?|(node|id|page)_?2")

@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from bitfold.io._binary import read_bin, read_vecs
 from bitfold.io._dataset import Array, Dataset, NoSuchColumn, TableOptions
 from bitfold.io._files import File, blaming
-from bitfold.io._hdf5 import open_hdf5
 from bitfold.io._ids import as_ids, check_row_ids, join_ids
 from bitfold.io._labels import as_labels, from_label_lists
 from bitfold.io._links import graph_from_pairs
-from bitfold.io._named import NamedArrays, open_matlab, open_safetensors
-from bitfold.io._numpy import open_npz, read_npy
 from bitfold.io._remarks import UNUSED_LABELS, report
-from bitfold.io._sparse import read_compressed, read_libsvm, read_matrix_market, read_scipy_npz
 from bitfold.io._spool import spooling
+from bitfold.io.arrays.binary import read_bin, read_vecs
+from bitfold.io.arrays.hdf5 import open_hdf5
+from bitfold.io.arrays.named import NamedArrays, open_matlab, open_safetensors
+from bitfold.io.arrays.numpy_files import open_npz, read_npy
+from bitfold.io.arrays.sparse import (
+    read_compressed,
+    read_libsvm,
+    read_matrix_market,
+    read_scipy_npz,
+)
 
 LABEL_ARRAYS = ("y", "Y", "labels")
 EDGE_ARRAYS = ("edges", "edge_index")

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from bitfold._common.checks import check_features, float_type
 from bitfold.io._dataset import Array
 from bitfold.io._files import File
-from bitfold.io._named import NamedArrays
+from bitfold.io.arrays.named import NamedArrays
 
 # An empty row takes no room in a coordinate file, but it does in memory.
 _MAX_EMPTY_ROWS = 10_000_000

@@ -5,13 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from bitfold.io._arrow import read_table
 from bitfold.io._dataset import Array, TableOptions, log
 from bitfold.io._files import File
 from bitfold.io._ids import array_row, match_ids, whole_numbers
-from bitfold.io._layout import DELIMITERS, Layout, is_number, open_text
-from bitfold.io._roles import ID_NAME, holds_row_numbers
-from bitfold.io._table import (
+from bitfold.io.tables.columns import (
     Column,
     find_column,
     join_columns,
@@ -21,7 +18,10 @@ from bitfold.io._table import (
     plain_name,
     stack_columns,
 )
-from bitfold.io._text import TextRules, decoding
+from bitfold.io.tables.formats import read_table
+from bitfold.io.tables.layout import DELIMITERS, Layout, is_number, open_text
+from bitfold.io.tables.roles import ID_NAME, holds_row_numbers
+from bitfold.io.tables.text import TextRules, decoding
 
 
 def read_whole(files: Sequence[File], options: TableOptions, rules: TextRules) -> list[Column]:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bitfold.io._arrow import read_table
 from bitfold.io._dataset import Dataset, TableOptions
 from bitfold.io._files import File, blaming
 from bitfold.io._remarks import UNUSED_LABELS, report
-from bitfold.io._roles import is_plain_range, read_id_column, read_label_column
 from bitfold.io._spool import spooling
-from bitfold.io._table import Column, join_columns
-from bitfold.io._text import TextRules
+from bitfold.io.tables.columns import Column, join_columns
+from bitfold.io.tables.formats import read_table
+from bitfold.io.tables.roles import is_plain_range, read_id_column, read_label_column
+from bitfold.io.tables.text import TextRules
 
 NO_ROWS = "the file has a header and no rows"
 

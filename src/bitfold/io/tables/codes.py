@@ -11,11 +11,19 @@ from bitfold._common.checks import Codes
 from bitfold.io._codes import CELLS, HASH_DIGITS, CodeReader
 from bitfold.io._dataset import Dataset, TableOptions
 from bitfold.io._files import File
-from bitfold.io._layout import Layout, counts_from_zero
-from bitfold.io._roles import ID_NAME, LABEL_NAME, assign_roles, holds_row_numbers
-from bitfold.io._table import Column, column_kind, find_column, is_text, pa, pc, stack_columns
-from bitfold.io._tables import Roles, read_items
-from bitfold.io._text import TextRules
+from bitfold.io.tables.columns import (
+    Column,
+    column_kind,
+    find_column,
+    is_text,
+    pa,
+    pc,
+    stack_columns,
+)
+from bitfold.io.tables.items import Roles, read_items
+from bitfold.io.tables.layout import Layout, counts_from_zero
+from bitfold.io.tables.roles import ID_NAME, LABEL_NAME, assign_roles, holds_row_numbers
+from bitfold.io.tables.text import TextRules
 
 _CODE_NAME = re.compile(r"(\w+_)?(\w*hash|code|fingerprint|fp|pdq)(e?s)?(_\w+)?")
 _ANY_FORM = re.compile(f"{CELLS['hex'].pattern}|{CELLS['int'].pattern}")

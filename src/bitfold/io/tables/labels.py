@@ -9,13 +9,21 @@ from bitfold.io._dataset import Array, TableOptions
 from bitfold.io._files import File
 from bitfold.io._ids import all_differ
 from bitfold.io._labels import Labels, as_labels, label_matrix
-from bitfold.io._layout import DELIMITERS, Layout
 from bitfold.io._remarks import report
-from bitfold.io._roles import ID_NAME, LABEL_NAME, is_plain_range, read_label_column
-from bitfold.io._side_tables import are_ids, is_unknown_header, read_whole, rows_of
-from bitfold.io._table import Column, find_column, named_column, pa, pc, plain_name, stack_columns
-from bitfold.io._tables import NO_ROWS
-from bitfold.io._text import TextRules
+from bitfold.io.tables.columns import (
+    Column,
+    find_column,
+    named_column,
+    pa,
+    pc,
+    plain_name,
+    stack_columns,
+)
+from bitfold.io.tables.items import NO_ROWS
+from bitfold.io.tables.layout import DELIMITERS, Layout
+from bitfold.io.tables.roles import ID_NAME, LABEL_NAME, is_plain_range, read_label_column
+from bitfold.io.tables.side_tables import are_ids, is_unknown_header, read_whole, rows_of
+from bitfold.io.tables.text import TextRules
 
 
 def read_label_table(

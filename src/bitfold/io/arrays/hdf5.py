@@ -11,7 +11,7 @@ import numpy as np
 
 from bitfold._common.extras import require
 from bitfold.io._dataset import Array
-from bitfold.io._named import NamedArrays
+from bitfold.io.arrays.named import NamedArrays
 
 
 def open_hdf5(path: Path) -> NamedArrays:

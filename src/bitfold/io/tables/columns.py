@@ -15,7 +15,7 @@ from bitfold._common.checks import check_features
 from bitfold._common.extras import require
 from bitfold.io._dataset import Array, NoSuchColumn
 from bitfold.io._ids import Locate, as_ids, unguard_formula
-from bitfold.io._layout import is_number
+from bitfold.io.tables.layout import is_number
 
 pa = require("pyarrow", "tables")
 pc = require("pyarrow.compute", "tables")

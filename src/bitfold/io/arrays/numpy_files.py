@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from bitfold.io._dataset import Array
-from bitfold.io._named import NamedArrays
+from bitfold.io.arrays.named import NamedArrays
 
 _MAX_DEFLATE_RATIO = 1032
 

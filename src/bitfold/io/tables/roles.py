@@ -8,7 +8,7 @@ import numpy as np
 from bitfold.io._dataset import Array, TableOptions
 from bitfold.io._ids import all_differ, check_row_ids
 from bitfold.io._labels import label_matrix, number_classes
-from bitfold.io._table import Column, find_column, is_text, pa, pc, plain_name
+from bitfold.io.tables.columns import Column, find_column, is_text, pa, pc, plain_name
 
 ID_NAME = re.compile(r"(\w+_)?(id|uuid)|key|doi|sku|isbn|pmid")
 LABEL_NAME = re.compile(r"(label|class|category)(_id|_name)?|labels|tags?|target|y")

@@ -1,0 +1,1 @@
+"""Files of arrays: a module for each format, and `contents` for what the arrays mean."""
