@@ -4,7 +4,7 @@ level_sources = []
 areas = ['core', 'hamming', 'paths', 'neighbors', 'hsd', 'capi']
 if not meson.is_subproject()
   # The C table does not reach these.
-  areas += ['linear', 'manifold', 'metrics', 'index']
+  areas += ['linear', 'manifold', 'metrics', 'ids', 'multi_index', 'search']
 endif
 foreach area : areas
   subdir(area)

@@ -51,7 +51,7 @@ class TopSink final : public hamming::Sink {
     const Heap heap = {top_.distances, top_.ids};
     const int64_t k = top_.k;
     int64_t size = top_.size;
-    hamming::for_each_bit(hits, [&](int i) {
+    for_each_bit(hits, [&](int i) {
       const Entry entry = {distances[i], ids_ ? ids_[first + i] : first + i};
       if (size < k) {
         heap.push(size++, entry);

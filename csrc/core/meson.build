@@ -1,1 +1,1 @@
-sources += files('blas.cpp', 'cpu_quota.cpp', 'parallel.cpp', 'simd.cpp')
+sources += files('blas.cpp', 'cpu_quota.cpp', 'parallel.cpp', 'peel.cpp', 'simd.cpp')

@@ -1,7 +1,7 @@
 // What a Hamming scan reads, and what it reports to.
 #pragma once
 
-#include "core/views.h"
+#include "core/bits.h"
 
 namespace bitfold::hamming {
 
@@ -28,11 +28,5 @@ class Sink {
  protected:
   ~Sink() = default;
 };
-
-// Calls visit(i) for each set bit i, lowest first.
-template <typename Visit>
-BITFOLD_INLINE void for_each_bit(uint64_t bits, Visit&& visit) {
-  for (; bits; bits &= bits - 1) visit(__builtin_ctzll(bits));
-}
 
 }  // namespace bitfold::hamming

@@ -15,6 +15,7 @@ constexpr double sample_recall = 0.975;
 constexpr double max_share = 0.5;
 // What choose_subspace is told to expect.
 constexpr double typical_pairs_per_query = 8000;
+constexpr double nanoseconds_per_pair = 0.25, nanoseconds_per_word = 0.0045;
 constexpr int64_t visits_in_memory = 1 << 24;
 
 // Sketches in the order of their cells.
@@ -67,7 +68,7 @@ class CellSearch {
     }
   }
 
-  bool run(Random& random) {
+  bool run(Random& random, double most_nanoseconds) {
     scan_own_cells();
     const int64_t n_queries = queries_.sketches.size();
     const int64_t n_samples = std::clamp<int64_t>(4000 / nearest_.k(), 512, 2000);
@@ -79,7 +80,11 @@ class CellSearch {
       pairs += base_.cells.size(cell);
       ++visits;
     });
-    if (pairs / length(sample) * n_queries > max_share * join_.n_pairs()) return false;
+    const double n_pairs = pairs / length(sample) * n_queries,
+                 most_pairs = max_share * join_.n_pairs();
+    const double each = nanoseconds_per_pair + nanoseconds_per_word * sketcher_.width();
+    if (std::min(n_pairs, most_pairs) * each > most_nanoseconds) throw TooSlow{};
+    if (n_pairs > most_pairs) return false;
 
     const int64_t batch = divide_up(visits_in_memory, visits / length(sample) + 1);
     const Rows positions = all_rows(n_queries);
@@ -192,7 +197,7 @@ class CellSearch {
         visits[begin / grain].emplace_back(2 * cell + far, query);
       });
     });
-    const Groups visitors = group_by(2 * centres_.size(), [&](auto&& add) {
+    const Groups visitors = group_by<int32_t>(2 * centres_.size(), [&](auto&& add) {
       for (const auto& some : visits) {
         for (const auto& [list, query] : some) add(list, query);
       }
@@ -229,7 +234,8 @@ class CellSearch {
 }  // namespace
 
 template <typename T>
-bool search_cells(Context& context, const DenseJoin<T>& join, uint64_t seed, Nearest<T>& nearest) {
+bool search_cells(Context& context, const DenseJoin<T>& join, Approximation how,
+                  Nearest<T>& nearest) {
   const int64_t n = length(join.base_rows), n_queries = length(join.query_rows);
   int64_t n_cells =
       std::min<int64_t>(1.5 * std::sqrt(std::min(n, n_queries)), n / (64 + 8 * nearest.k()));
@@ -240,7 +246,7 @@ bool search_cells(Context& context, const DenseJoin<T>& join, uint64_t seed, Nea
   Sketcher<T> sketcher(join);
   choose_subspace(context, join, nearest,
                   std::min(1.0, typical_pairs_per_query * n_queries / join.n_pairs()), sketcher);
-  Random random(seed);
+  Random random(how.seed);
   std::optional<Sketches> unordered = sketcher.sketch(context, join.base, join.base_rows);
   const Sketches centres = find_centres(context, *unordered, n_cells, random);
   const Placed base(context, *unordered, centres);
@@ -250,10 +256,10 @@ bool search_cells(Context& context, const DenseJoin<T>& join, uint64_t seed, Nea
     queries.emplace(context, sketcher.sketch(context, join.queries, join.query_rows), centres);
   return CellSearch<T>(context, join, sketcher, centres, base, join.mirrored() ? base : *queries,
                        nearest)
-      .run(random);
+      .run(random, how.most_nanoseconds);
 }
 
-template bool search_cells(Context&, const DenseJoin<float>&, uint64_t, Nearest<float>&);
-template bool search_cells(Context&, const DenseJoin<double>&, uint64_t, Nearest<double>&);
+template bool search_cells(Context&, const DenseJoin<float>&, Approximation, Nearest<float>&);
+template bool search_cells(Context&, const DenseJoin<double>&, Approximation, Nearest<double>&);
 
 }  // namespace bitfold::neighbors

@@ -112,7 +112,7 @@ Groups group_by_leaf(Context& context, const KdOrder<T>& order, const Matrix<con
                     for (int64_t i = begin; i < end; ++i)
                       leaves[i] = leaf_of(order, data.row(rows[i]));
                   });
-  return group_by(length(order.splits), [&](auto&& add) {
+  return group_by<int32_t>(length(order.splits), [&](auto&& add) {
     for (int64_t i = 0; i < length(rows); ++i) add(leaves[i], rows[i]);
   });
 }

@@ -46,7 +46,7 @@ Groups assign(Context& context, const Sketches& sketches, const Sketches& centre
         nearest[i] = hits[i - first].column;
     }
   });
-  return group_by(centres.size(), [&](auto&& add) {
+  return group_by<int32_t>(centres.size(), [&](auto&& add) {
     for (int64_t i = 0; i < n; ++i) add(nearest[i], i);
   });
 }

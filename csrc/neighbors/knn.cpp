@@ -116,10 +116,9 @@ void check_shapes(const Data& base, const Data& queries) {
   }
 }
 
-// With a seed, the search may be approximate.
 template <typename T, typename Data>
 void find_nearest(Context& context, const Data& base, const Data* given,
-                  std::optional<uint64_t> seed, Matrix<T> distances, Matrix<int64_t> rows) {
+                  std::optional<Approximation> how, Matrix<T> distances, Matrix<int64_t> rows) {
   const bool self = given == nullptr;
   const Data& queries = self ? base : *given;
   check_shapes(base, queries);
@@ -130,7 +129,7 @@ void find_nearest(Context& context, const Data& base, const Data* given,
   if (k == 0 || queries.rows == 0) return;
   if (k < 0 || k + self > base.rows) throw std::invalid_argument("k exceeds the number of rows");
 
-  Nearest<T> nearest(queries.rows, k, self, seed.has_value());
+  Nearest<T> nearest(queries.rows, k, self, how.has_value());
   const auto hash = [&](int64_t row) {
     if (row % 256 == 0) context.checkpoint();
     return hash_row(base, row);
@@ -148,11 +147,11 @@ void find_nearest(Context& context, const Data& base, const Data* given,
 
   if constexpr (std::is_same_v<Data, Matrix<const T>>) {
     search<T>(context, join, nearest, [&](const DenseJoin<T>& part) {
-      return seed && search_cells(context, part, *seed, nearest);
+      return how && search_cells(context, part, *how, nearest);
     });
   } else {
     search<T>(context, join, nearest, [&](const Join<Data>& centred) {
-      return seed && search_impact_lists(context, centred, *seed, nearest);
+      return how && search_impact_lists(context, centred, how->seed, nearest);
     });
   }
   nearest.write(context, distances, rows);
@@ -167,9 +166,9 @@ void knn(Context& context, const Data& base, const Data* queries, Matrix<T> dist
 }
 
 template <typename T, typename Data>
-void approximate_knn(Context& context, const Data& base, const Data* queries, uint64_t seed,
+void approximate_knn(Context& context, const Data& base, const Data* queries, Approximation how,
                      Matrix<T> distances, Matrix<int64_t> rows) {
-  find_nearest(context, base, queries, seed, distances, rows);
+  find_nearest(context, base, queries, how, distances, rows);
 }
 
 template <typename T, typename Data>
@@ -186,10 +185,10 @@ Ragged<T> radius_neighbors(Context& context, const Data& base, const Data* given
   return within.finish(context);
 }
 
-#define BITFOLD_INSTANTIATE(T, Data)                                                     \
-  template void knn(Context&, const Data&, const Data*, Matrix<T>, Matrix<int64_t>);     \
-  template void approximate_knn(Context&, const Data&, const Data*, uint64_t, Matrix<T>, \
-                                Matrix<int64_t>);                                        \
+#define BITFOLD_INSTANTIATE(T, Data)                                                          \
+  template void knn(Context&, const Data&, const Data*, Matrix<T>, Matrix<int64_t>);          \
+  template void approximate_knn(Context&, const Data&, const Data*, Approximation, Matrix<T>, \
+                                Matrix<int64_t>);                                             \
   template Ragged<T> radius_neighbors(Context&, const Data&, const Data*, T, int64_t);
 BITFOLD_INSTANTIATE(float, Matrix<const float>)
 BITFOLD_INSTANTIATE(double, Matrix<const double>)

@@ -21,9 +21,17 @@ template <typename T, typename Data>
 void knn(Context& context, const Data& base, const Data* queries, Matrix<T> distances,
          Matrix<int64_t> rows);
 
+struct Approximation {
+  uint64_t seed;
+  // A dense search that turns out to need longer than this throws TooSlow, at an early stage.
+  double most_nanoseconds;
+};
+
+struct TooSlow : std::exception {};
+
 // The same, but about 3% of the true neighbours may be missed where that saves time.
 template <typename T, typename Data>
-void approximate_knn(Context& context, const Data& base, const Data* queries, uint64_t seed,
+void approximate_knn(Context& context, const Data& base, const Data* queries, Approximation how,
                      Matrix<T> distances, Matrix<int64_t> rows);
 
 // Query i has the hits from offsets[i] up to offsets[i + 1].

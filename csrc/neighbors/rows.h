@@ -1,4 +1,4 @@
-// Lists of row numbers: all, a sample, grouped by label, or without surplus copies.
+// Lists of row numbers: all, a sample, or without surplus copies.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "core/views.h"
+#include "core/groups.h"
 
 namespace bitfold::neighbors {
 
@@ -41,26 +41,7 @@ inline Rows sample_of(const Rows& rows, int64_t count, Random& random) {
   return sample;
 }
 
-// Group g holds the members from offsets[g] up to offsets[g + 1].
-struct Groups {
-  std::vector<int64_t> offsets;
-  Rows members;
-
-  int64_t size(int64_t group) const { return offsets[group + 1] - offsets[group]; }
-};
-
-// `each` hands every (group, member) to its argument, and is called twice.
-template <typename Each>
-Groups group_by(int64_t n_groups, Each&& each) {
-  Groups groups{std::vector<int64_t>(n_groups + 2), {}};
-  std::vector<int64_t>& offsets = groups.offsets;
-  each([&](int64_t group, int32_t) { ++offsets[group + 2]; });
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  groups.members.resize(offsets.back());
-  each([&](int64_t group, int32_t member) { groups.members[offsets[group + 1]++] = member; });
-  offsets.pop_back();
-  return groups;
-}
+using Groups = bitfold::Groups<int32_t>;
 
 // Summed over a row, gives its hash. A zero adds nothing, whatever its sign, stored or not.
 inline uint64_t hash_entry(int64_t column, double value) {

@@ -44,7 +44,8 @@ void search_blocks(Context& context, const DenseJoin<T>& join, Collector<T>& col
 // Approximate: scans the k-means cells near each query, and may offer a pair twice. Returns false,
 // leaving the search unfinished, if an exact one would be as fast.
 template <typename T>
-bool search_cells(Context& context, const DenseJoin<T>& join, uint64_t seed, Nearest<T>& nearest);
+bool search_cells(Context& context, const DenseJoin<T>& join, Approximation how,
+                  Nearest<T>& nearest);
 
 // Runs `search` on each crowd of rows that are too close together for the sketches of the whole.
 // Returns the queries that are still to be searched, and have had no offer.

@@ -49,6 +49,13 @@ Array<T> to_array(std::vector<T>&& values) {
   return Array<T>(kept.size(), kept.data(), owner);
 }
 
+// The offsets, distances and rows of a search by threshold.
+template <typename Hits>
+py::tuple ragged_arrays(Hits hits) {
+  return py::make_tuple(to_array(std::move(hits.offsets)), to_array(std::move(hits.distances)),
+                        to_array(std::move(hits.rows)));
+}
+
 // Returns kernel(context), run without the GIL.
 template <typename Kernel>
 auto run(int n_threads, Kernel&& kernel) {

@@ -1,4 +1,4 @@
-// Arrays of codes as the Hamming scans take them, and the scans' hits as arrays.
+// Arrays of codes as the Hamming scans take them.
 #pragma once
 
 #include <algorithm>
@@ -37,11 +37,6 @@ inline Base make_base(CodeArray& codes, const Rows& rows, const Mask& mask,
   std::copy_if(rows->data(), rows->data() + rows->size(), std::back_inserter(kept),
                [&](int64_t row) { return bits[row / 64] >> row % 64 & 1; });
   return {all, kept.empty() ? rows->data() : kept.data(), static_cast<int64_t>(kept.size())};
-}
-
-inline py::tuple to_arrays(RadiusHits&& hits) {
-  return py::make_tuple(to_array(std::move(hits.offsets)), to_array(std::move(hits.distances)),
-                        to_array(std::move(hits.rows)));
 }
 
 }  // namespace bitfold::python

@@ -28,7 +28,7 @@ py::tuple radius(CodeArray queries, CodeArray codes, int64_t max_distance, const
   RadiusHits hits = run(n_threads, [&](Context& context) {
     return hamming::radius(context, asked, base, max_distance, max_hits);
   });
-  return to_arrays(std::move(hits));
+  return ragged_arrays(std::move(hits));
 }
 
 Array<int32_t> pairwise(CodeArray a, CodeArray b, int n_threads) {

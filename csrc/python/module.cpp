@@ -10,12 +10,15 @@ namespace bitfold::python {
 
 void bind_hamming(py::module_);
 void bind_hsd(py::module_);
-void bind_index(py::module_);
+void bind_ids(py::module_);
 void bind_linear(py::module_);
 void bind_manifold(py::module_);
+void bind_memory(py::module_);
 void bind_metrics(py::module_);
+void bind_multi_index(py::module_);
 void bind_neighbors(py::module_);
 void bind_paths(py::module_);
+void bind_search(py::module_);
 
 namespace {
 
@@ -44,14 +47,17 @@ PYBIND11_MODULE(_core, module) {
   module.def("simd_levels", supported_levels);
   module.def("use_simd", use_simd);
 
+  bind_memory(module);
   bind_hamming(module.def_submodule("hamming"));
   bind_hsd(module.def_submodule("hsd"));
-  bind_index(module.def_submodule("index"));
+  bind_ids(module.def_submodule("ids"));
   bind_linear(module.def_submodule("linear"));
   bind_manifold(module.def_submodule("manifold"));
   bind_metrics(module.def_submodule("metrics"));
+  bind_multi_index(module.def_submodule("multi_index"));
   bind_neighbors(module.def_submodule("neighbors"));
   bind_paths(module.def_submodule("paths"));
+  bind_search(module.def_submodule("search"));
 }
 
 }  // namespace bitfold::python

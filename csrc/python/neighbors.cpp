@@ -19,7 +19,7 @@ Csr<T> view(const SparseArrays<T>& parts) {
 
 template <typename T, typename Arrays>
 py::tuple knn(const Arrays& base, const std::optional<Arrays>& queries, int64_t k,
-              std::optional<uint64_t> seed, int n_threads) {
+              std::optional<std::pair<uint64_t, double>> how, int n_threads) {
   const auto base_view = view(base), query_view = view(queries ? *queries : base);
   Array<T> distances({query_view.rows, k});
   Array<int64_t> rows({query_view.rows, k});
@@ -27,9 +27,9 @@ py::tuple knn(const Arrays& base, const std::optional<Arrays>& queries, int64_t 
   const Matrix<int64_t> rows_view = mutable_view(rows);
   const auto* given = queries ? &query_view : nullptr;
   run(n_threads, [&](Context& context) {
-    if (seed)
-      return neighbors::approximate_knn(context, base_view, given, *seed, distances_view,
-                                        rows_view);
+    if (how)
+      return neighbors::approximate_knn(context, base_view, given, {how->first, how->second},
+                                        distances_view, rows_view);
     neighbors::knn(context, base_view, given, distances_view, rows_view);
   });
   return py::make_tuple(distances, rows);
@@ -59,6 +59,7 @@ void bind(py::module_& module) {
 void bind_neighbors(py::module_ module) {
   bind<float>(module);
   bind<double>(module);
+  py::register_exception<neighbors::TooSlow>(module, "TooSlow");
 }
 
 }  // namespace bitfold::python

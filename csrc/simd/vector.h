@@ -83,6 +83,28 @@ BITFOLD_INLINE T lane_sum(Vector<T, bytes> v) {
   }
 }
 
+template <int bytes = vector_bytes>
+BITFOLD_INLINE float lane_least(Vector<float, bytes> v) {
+  if constexpr (bytes == 2 * sizeof(float)) {
+    return lesser(v[0], v[1]);
+  } else {
+    using Half = Vector<float, bytes / 2>;
+    const char* halves = reinterpret_cast<const char*>(&v);
+    return lane_least<bytes / 2>(lane_min(read<Half>(halves), read<Half>(halves + bytes / 2)));
+  }
+}
+
+BITFOLD_INLINE Vector<float> lane_sqrt(Vector<float> v) {
+#if defined(BITFOLD_AVX512)
+  return (Vector<float>)_mm512_maskz_sqrt_ps(0xffff, (__m512)v);
+#elif defined(BITFOLD_AVX2)
+  return (Vector<float>)_mm256_sqrt_ps((__m256)v);
+#else
+  for (int i = 0; i < lanes<float>; ++i) v[i] = __builtin_sqrtf(v[i]);
+  return v;
+#endif
+}
+
 // Bit i tells whether a[i] < b[i]. For float, double and int32_t.
 template <typename V>
 BITFOLD_INLINE uint32_t less_mask(V a, V b) {

@@ -95,7 +95,7 @@ def test_jaccard():
     distances, ids = index.search(codes[:4], 9)
     np.testing.assert_allclose(distances, expected[0], atol=1e-6)
     assert ids.tolist() == expected[1].tolist()
-    with pytest.raises(ValueError, match="metric='hamming'"):
+    with pytest.raises(ValueError, match="takes min_similarity"):
         index.pairs(1)
 
 

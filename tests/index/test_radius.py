@@ -59,7 +59,7 @@ def test_tables_give_what_the_scan_does(simd_level, n_bits, max_distance):
 
 def test_tables_serve_a_reader_with_fewer_rows():
     codes = clustered_codes(np.random.default_rng(0), 20_000, 64, 8000, skew=1)
-    tables = _core.index.build_tables(codes, 64, 3, 1)
+    tables = _core.multi_index.build_tables(codes, 64, 3, 1)
     found = tables.radius(codes[:50], codes[:15_001], 3, None, None, 10**9, 1)
     assert_same(found, within(bit_distances(codes[:50], codes[:15_001]), np.arange(15_001), 3))
 
@@ -70,7 +70,7 @@ def test_tables_are_not_built_when_they_cannot_pay():
     index.search_radius(codes[:3], 2)
     index.search_radius(codes[:5000], 16)
     assert index.nbytes == codes.nbytes
-    assert _core.index.build_tables(0 * codes, 64, 2, 1) is None
+    assert _core.multi_index.build_tables(0 * codes, 64, 2, 1) is None
 
 
 def test_tables_keep_to_max_hits():
@@ -108,7 +108,7 @@ def test_pairs_and_groups_of_few_codes(simd_level, n_bits, n, max_distance):
 def test_pairs_and_groups_through_tables(n_bits, max_distance):
     rng = np.random.default_rng(n_bits)
     codes = clustered_codes(rng, 20_000, n_bits, 15_000, flips=max_distance / 2, skew=1)
-    assert _core.index.build_tables(codes, n_bits, max_distance, 1) is not None
+    assert _core.multi_index.build_tables(codes, n_bits, max_distance, 1) is not None
     offsets, distances, right = hamming.radius(codes, codes, max_distance)
     left = np.repeat(np.arange(len(codes)), np.diff(offsets))
     order = np.lexsort((right, left, distances))

@@ -200,7 +200,7 @@ def test_merging_encodes_again_if_the_hashers_differ():
         (lambda i: i.add(X[:1], links=[[0]]), ValueError, "LSH takes none"),
         (lambda i: i.fit(X, ids=[1]), ValueError, "1 ids for 300 rows"),
         (lambda i: i.fit(X * np.nan), ValueError, "NaN"),
-        (lambda i: i.search(X[0], 1), ValueError, "Q must be 2-D"),
+        (lambda i: i.search(X[None], 1), ValueError, "Q must be 2-D"),
         (lambda i: i.search(X * np.inf, 1), ValueError, "Q contains infinity"),
         (lambda i: i.search(X, 1, 0), ValueError, "n_candidates"),
         (lambda i: i.search(X, 1, "all"), ValueError, "n_candidates"),

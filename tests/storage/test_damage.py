@@ -127,7 +127,7 @@ def test_a_hasher_with_another_width_than_the_codes(path, name):
     arrays["hasher/map/weights.npy"] = np.ones((10, 300), np.float32)
     forge(path, manifest, arrays)
     with pytest.raises(ValueError, match="does not fit"):
-        bitfold.load(path).search(X, 3)
+        bitfold.load(path).search(X, 3, n_candidates=5)
 
 
 def altered_array(array, rng):

@@ -22,7 +22,13 @@ every_file = pytest.mark.parametrize(
 
 def check(obj, record):
     expected = {name[7:]: value for name, value in record.items() if name.startswith("answer ")}
-    assert_same_answers(answers(obj, record["queries"]), expected)
+    found = answers(obj, record["queries"])
+    if getattr(obj, "rerank", None) == "dot" and "shortlist 0" in expected:
+        # A number of candidates no longer limits a search by the dot product, which can only gain.
+        then = expected["shortlist 0"]
+        assert (found["shortlist 0"] <= then + 1e-5 * np.abs(then).max()).all()
+        found |= {name: expected[name] for name in ("shortlist 0", "shortlist 1")}
+    assert_same_answers(found, expected)
     then, now = json.loads(str(record["parameters"])), parameters(obj)
     kept = then.keys() & now.keys()
     assert {name: now[name] for name in kept} == {name: then[name] for name in kept}

@@ -52,6 +52,11 @@ def check_real(
     return number
 
 
+def check_recall(recall: Any) -> float:
+    """Return a share of the true hits, above 0 and at most 1."""
+    return check_real(recall, "recall", 0, 1, strict=True)
+
+
 def check_flag(value: Any, name: str) -> bool:
     """Return `value` as a bool. Other values are refused, however true they look."""
     if not isinstance(value, bool | np.bool_):

@@ -1,5 +1,6 @@
 """Progress bars on standard error, for work that is asked to show them."""
 
+import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,7 +10,7 @@ from bitfold import _core
 
 T = TypeVar("T")
 
-_enabled = ContextVar("progress_enabled", default=False)
+_enabled: ContextVar[bool | None] = ContextVar("progress_enabled", default=None)
 
 
 @contextmanager
@@ -24,7 +25,15 @@ def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
 @contextmanager
 def showing(enabled: bool) -> Iterator[None]:
     """Show bars inside this block if `enabled`, or if a block around it does."""
-    with _setting(_enabled, enabled or _enabled.get()):
+    with _setting(_enabled, enabled or bool(_enabled.get())):
+        yield
+
+
+@contextmanager
+def showing_if_watched(is_long: bool) -> Iterator[None]:
+    """Show bars for long work in a terminal or a notebook, unless a block around has decided."""
+    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    with showing(is_long and is_watched and _enabled.get() is None):
         yield
 
 

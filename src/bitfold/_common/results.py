@@ -17,7 +17,7 @@ class RadiusHits(NamedTuple):
     """Query i's hits are at ``offsets[i]:offsets[i + 1]``, nearest first."""
 
     offsets: NDArray[np.int64]
-    distances: NDArray[np.int32]
+    distances: NDArray[Any]
     ids: NDArray[Any]
 
 
@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
 
     left: NDArray[Any]
     right: NDArray[Any]
-    distances: NDArray[np.int32]
+    distances: NDArray[Any]
 
 
 class Groups(NamedTuple):
@@ -34,6 +34,14 @@ class Groups(NamedTuple):
 
     offsets: NDArray[np.int64]
     ids: NDArray[Any]
+
+
+class Duplicates(NamedTuple):
+    """Each of `ids` repeats the item at the same place in `originals`."""
+
+    ids: NDArray[Any]
+    originals: NDArray[Any]
+    distances: NDArray[Any]
 
 
 def without_own_rows(

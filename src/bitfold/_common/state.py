@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 State: TypeAlias = dict[str, Any]
 
@@ -28,7 +28,7 @@ def joined(state: Any) -> Any:
 
 
 def stored_array(
-    state: State, name: str, shape: tuple[int | None, ...], *dtypes: type
+    state: State, name: str, shape: tuple[int | None, ...], *dtypes: DTypeLike
 ) -> NDArray[Any]:
     """An array of `state`, checked for its type and shape. None stands for any length."""
     array = state[name]

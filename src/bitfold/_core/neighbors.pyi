@@ -7,9 +7,11 @@ _Rows: TypeAlias = NDArray[np.int64]
 # Dense rows, or the offsets, columns, values and width of sparse ones.
 _Data: TypeAlias = NDArray[Any] | tuple[_Rows, NDArray[np.int32], NDArray[Any], int]
 
-# With a seed, the search may be approximate.
+class TooSlow(Exception): ...
+
+# With a seed and the most nanoseconds to spend, the search may be approximate, or raise TooSlow.
 def knn(
-    base: _Data, queries: _Data | None, k: int, seed: int | None, n_threads: int, /
+    base: _Data, queries: _Data | None, k: int, how: tuple[int, float] | None, n_threads: int, /
 ) -> tuple[NDArray[Any], _Rows]: ...
 def radius(
     base: _Data, queries: _Data | None, radius: float, max_hits: int, n_threads: int, /

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from bitfold._common.checks import Codes, check_codes
 from bitfold._common.extras import require
+from bitfold._common.ids import check_ids
 from bitfold._common.results import Hits, RadiusHits
 from bitfold.dask._arrays import by_rows
 from bitfold.hamming import MAX_HITS
 from bitfold.index import HammingIndex
-from bitfold.index._base import check_allowed
 
 dask = require("dask", "dask")
 distributed = require("distributed", "dask")
@@ -106,7 +106,7 @@ class ShardedIndex:
 
     def _split(self, allowed: Any) -> Sequence[NDArray[np.int64] | None]:
         """Return each shard's own allowed rows."""
-        allowed = check_allowed(allowed)
+        allowed = None if allowed is None else check_ids(allowed, "allowed")
         if allowed is None:
             return [None] * len(self._shards)
         if len(allowed) and allowed.dtype.kind != "i":

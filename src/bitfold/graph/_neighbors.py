@@ -1,5 +1,7 @@
-"""Euclidean nearest neighbours, and the graphs that join them."""
+"""Nearest neighbours, and the graphs that join them."""
 
+import functools
+import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,6 +12,7 @@ from bitfold._common.checks import (
     Features,
     Sparse,
     as_matrix,
+    check_choice,
     check_finite,
     check_flag,
     check_integer,
@@ -17,11 +20,16 @@ from bitfold._common.checks import (
     check_rows,
     float_type,
 )
+from bitfold._common.ragged import Ragged, concatenated
 from bitfold._common.threads import resolve_threads
+from bitfold.graph._cosine import nearest_by_angle, within_angle
 from bitfold.graph._operands import Operands
 from bitfold.hamming import MAX_HITS
+from bitfold.search import cost_of_walks, knn_by_walks
 
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+_METRICS = ("euclidean", "cosine")
 
 # A radius search that might be too large is first tried on this many queries, and refused if they
 # have this many times their share of the limit.
@@ -62,10 +70,11 @@ def knn(
     queries: Features | None = None,
     exact: bool = True,
     *,
+    metric: str = "euclidean",
     n_threads: int | None = None,
     random_state: Seed = 0,
 ) -> Neighbors:
-    """Find the `k` rows of `X` nearest to each query, by Euclidean distance.
+    """Find the `k` rows of `X` nearest to each query.
 
     Parameters
     ----------
@@ -79,6 +88,8 @@ def knn(
         distances are still true ones. Each call prepares `X` and tunes itself on a sample of the
         queries, so pass them in large batches; a query's result can depend on its batch. Small
         input, and data with no structure to use, are searched exactly all the same.
+    metric : {"euclidean", "cosine"}
+        The cosine's distance is 1 - cosine, and 1 for a row of zeros.
     n_threads : int, optional
         The result does not depend on it.
     random_state : int, Generator, RandomState or None
@@ -104,25 +115,55 @@ def knn(
     check_flag(exact, "exact")
     seed = None if exact else _seed(random_state)
     threads = resolve_threads(n_threads)
+    check_choice(metric, "metric", *_METRICS)
+    if metric == "cosine":
+        search = functools.partial(_nearest, seed=seed, threads=threads)
+        return Neighbors(*nearest_by_angle(operands, k, search))
+    return _nearest(operands, k, seed, threads)
+
+
+def _nearest(operands: Operands, k: int, seed: int | None, threads: int) -> Neighbors:
+    k = min(k, operands.n_candidates)
     if k == 0 or operands.n_queries == 0:
         operands.check_values()
+    patience = math.inf
+    if seed is not None and operands.are_dense:
+        patience = cost_of_walks(len(operands.base), operands.base.shape[1], operands.n_queries, k)
     try:
-        found = [_core.neighbors.knn(*batch, k, seed, threads) for batch in operands.batches()]
+        return _scan(operands, k, None if seed is None else (seed, patience), threads)
+    except _core.neighbors.TooSlow:
+        # Cells alone must scan a share of the rows, and an index with links need not.
+        assert seed is not None
+        operands.check_values()
+        found = knn_by_walks(operands.base, operands.queries, k, seed, threads)
+        return Neighbors(*found) if found else _scan(operands, k, (seed, math.inf), threads)
+
+
+def _scan(operands: Operands, k: int, how: tuple[int, float] | None, threads: int) -> Neighbors:
+    try:
+        found = [_core.neighbors.knn(*batch, k, how, threads) for batch in operands.batches()]
     except ValueError:
         operands.check_values()
         raise
     return Neighbors(*(found[0] if len(found) == 1 else map(_joined, zip(*found, strict=True))))
 
 
-def _within(operands: Operands, radius: float, max_hits: int, threads: int) -> RadiusNeighbors:
-    offsets, distances, rows = [np.zeros(1, np.int64)], [], []
+def _within(operands: Operands, radius: float, max_hits: int, threads: int) -> Ragged:
+    found = []
     for batch in operands.batches():
-        total = int(offsets[-1][-1])
-        found = _core.neighbors.radius(*batch, radius, max_hits - total, threads)
-        offsets.append(found[0][1:] + total)
-        distances.append(found[1])
-        rows.append(found[2])
-    return RadiusNeighbors(_joined(offsets), _joined(distances), _joined(rows))
+        found.append(Ragged(*_core.neighbors.radius(*batch, radius, max_hits, threads)))
+        max_hits -= len(found[-1].rows)
+    return concatenated(found)
+
+
+def _within_or_refuse(operands: Operands, radius: float, max_hits: int, threads: int) -> Ragged:
+    n_queries, n_rows = operands.n_queries, operands.base.shape[0]
+    if _TRIAL_MARGIN * max_hits < n_queries * n_rows and n_queries > 16 * _TRIAL_QUERIES:
+        trial = np.random.default_rng(0).choice(n_queries, _TRIAL_QUERIES, replace=False)
+        share = _TRIAL_MARGIN * max_hits * _TRIAL_QUERIES // n_queries
+        # One query near every row proves nothing about the others.
+        _within(operands.sample(trial), radius, share + 2 * n_rows, threads)
+    return _within(operands, radius, max_hits, threads)
 
 
 def radius_neighbors(
@@ -130,6 +171,7 @@ def radius_neighbors(
     radius: float,
     queries: Features | None = None,
     *,
+    metric: str = "euclidean",
     max_hits: int = MAX_HITS,
     n_threads: int | None = None,
 ) -> RadiusNeighbors:
@@ -146,17 +188,13 @@ def radius_neighbors(
     operands = Operands.check(X, queries)
     operands.check_values()
     radius = check_real(radius, "radius")
-    n_queries, n_rows = operands.n_queries, operands.base.shape[0]
-    n_pairs = n_queries * operands.n_candidates
-    max_hits = min(check_integer(max_hits, "max_hits"), n_pairs)
-    threads = resolve_threads(n_threads)
+    check_choice(metric, "metric", *_METRICS)
+    max_hits = min(check_integer(max_hits, "max_hits"), operands.n_queries * operands.n_candidates)
+    search = functools.partial(_within_or_refuse, threads=resolve_threads(n_threads))
     try:
-        if _TRIAL_MARGIN * max_hits < n_pairs and n_queries > 16 * _TRIAL_QUERIES:
-            trial = np.random.default_rng(0).choice(n_queries, _TRIAL_QUERIES, replace=False)
-            share = _TRIAL_MARGIN * max_hits * _TRIAL_QUERIES // n_queries
-            # One query near every row proves nothing about the others.
-            _within(operands.sample(trial), radius, share + 2 * n_rows, threads)
-        return _within(operands, radius, max_hits, threads)
+        if metric == "cosine":
+            return RadiusNeighbors(*within_angle(operands, radius, max_hits, search))
+        return RadiusNeighbors(*search(operands, radius, max_hits))
     except _core.TooManyHits:
         raise ValueError(
             f"radius={radius:g} gives more than max_hits={max_hits:,} neighbours in all; "
@@ -206,6 +244,7 @@ def knn_graph(
     k: int,
     exact: bool = True,
     *,
+    metric: str = "euclidean",
     n_threads: int | None = None,
     random_state: Seed = 0,
 ) -> Sparse:
@@ -219,11 +258,18 @@ def knn_graph(
     >>> knn_graph([[0.0], [1.0], [4.0]], k=1).toarray().tolist()
     [[0.0, 1.0, 0.0], [1.0, 0.0, 3.0], [0.0, 3.0, 0.0]]
     """
-    return symmetric_graph(*knn(X, k, None, exact, n_threads=n_threads, random_state=random_state))
+    return symmetric_graph(
+        *knn(X, k, None, exact, metric=metric, n_threads=n_threads, random_state=random_state)
+    )
 
 
 def radius_graph(
-    X: Features, radius: float, *, max_hits: int = MAX_HITS, n_threads: int | None = None
+    X: Features,
+    radius: float,
+    *,
+    metric: str = "euclidean",
+    max_hits: int = MAX_HITS,
+    n_threads: int | None = None,
 ) -> Sparse:
     """Join the rows of `X` that are at most `radius` apart.
 
@@ -235,4 +281,6 @@ def radius_graph(
     >>> radius_graph([[0.0], [1.0], [4.0]], radius=1).toarray().tolist()
     [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 0.0]]
     """
-    return _square_csr(*radius_neighbors(X, radius, max_hits=max_hits, n_threads=n_threads))
+    return _square_csr(
+        *radius_neighbors(X, radius, metric=metric, max_hits=max_hits, n_threads=n_threads)
+    )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bitfold._common.arrays import chunks
 from bitfold._common.checks import Features, as_matrix, check_features, csr_parts, float_type
 
 # Sparse queries meet dense rows this many values at a time.
@@ -45,6 +46,10 @@ class Operands:
         """How many rows each query can choose from."""
         return int(max(self.base.shape[0] - (self.queries is None), 0))
 
+    @property
+    def are_dense(self) -> bool:
+        return isinstance(self.base, np.ndarray) and isinstance(self.queries, np.ndarray | None)
+
     def check_values(self) -> None:
         """Refuse NaN and infinity, naming the argument that holds them."""
         check_features(self.base, "X")
@@ -63,9 +68,8 @@ class Operands:
         elif queries is None or isinstance(queries, np.ndarray):
             yield base, queries
         else:
-            size = max(1, _DENSE_VALUES // base.shape[1])
-            for start in range(0, max(self.n_queries, 1), size):
-                yield base, queries[start : start + size].toarray()
+            for some in chunks(self.n_queries, base.shape[1], _DENSE_VALUES) or [slice(0)]:
+                yield base, queries[some].toarray()
 
 
 @functools.cache

@@ -81,6 +81,8 @@ class Hasher(TransformerMixin, BaseEstimator):
     takes_links : bool
         Whether `project` and `transform` take ``links=`` and ``targets=``, as `PropagationHash`'s
         do.
+    keeps_angles : bool
+        Whether the bits that two codes differ in follow the angle of their rows, whatever the data.
     has_training_codes : bool
         Whether `learn` sets ``codes_``, which then stand for the training rows in an index. Unless
         a subclass sets this, it is True once the hasher has them.
@@ -106,6 +108,7 @@ class Hasher(TransformerMixin, BaseEstimator):
 
     uses_structure: ClassVar[bool] = False
     takes_links: ClassVar[bool] = False
+    keeps_angles: ClassVar[bool] = False
     has_training_codes: ClassVar[Any] = _HasCodes()
     # Whether `learn` takes dense X in the caller's type and layout, and converts what it reads.
     _converts_rows: ClassVar[bool] = False

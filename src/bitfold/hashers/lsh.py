@@ -21,6 +21,7 @@ class LSH(LinearHasher):
     (1797, 4)
     """
 
+    keeps_angles = True
     _converts_rows = True
     _threads_itself = True
 

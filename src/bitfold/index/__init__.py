@@ -1,19 +1,24 @@
-"""Indexes with ids, filters and removal: over codes, and over vectors through a hasher."""
+"""Indexes with ids, filters and removal: over codes, and over vectors."""
 
 from typing import TYPE_CHECKING, Any
 
-from bitfold._common.results import Groups, Hits, Pairs, RadiusHits
+from bitfold._common.results import Duplicates, Groups, Hits, Pairs, RadiusHits
+from bitfold.index._base import Index
+from bitfold.index._filter import Filter
 from bitfold.index._hamming_index import HammingIndex
+from bitfold.index._vector_index import VectorIndex
 
 if TYPE_CHECKING:
     from bitfold.index._transformer import HashingNeighborsTransformer
-    from bitfold.index._vector_index import VectorIndex
 
 __all__ = [
+    "Duplicates",
+    "Filter",
     "Groups",
     "HammingIndex",
     "HashingNeighborsTransformer",
     "Hits",
+    "Index",
     "Pairs",
     "RadiusHits",
     "VectorIndex",
@@ -21,11 +26,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # These two bring in scikit-learn, which a search over codes has no use for.
-    if name == "VectorIndex":
-        from bitfold.index._vector_index import VectorIndex
-
-        return VectorIndex
+    # It brings in scikit-learn, which a search has no use for.
     if name == "HashingNeighborsTransformer":
         from bitfold.index._transformer import HashingNeighborsTransformer
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from bitfold import _core
 from bitfold._common.checks import check_integer
+from bitfold._common.column import Column, spans
 from bitfold._common.ids import MAX_ID
 from bitfold._common.state import State, stored_array
-from bitfold.index._column import Column, spans
 
 Rows: TypeAlias = NDArray[np.int64]
 
@@ -31,7 +31,7 @@ class CountedIds:
         return rows + self.first if self.first else rows
 
     def find(self, ids: NDArray[np.int64]) -> Rows:
-        return _core.index.counted_rows(ids, self.first, self.count)
+        return _core.ids.counted_rows(ids, self.first, self.count)
 
     def extended(self, ids: NDArray[np.int64] | range) -> "Ids":
         first = self.first if self.count else int(ids[0])
@@ -52,9 +52,9 @@ class IntegerIds:
 
     __slots__ = ("_column", "_table")
 
-    def __init__(self, column: Column, table: _core.index.IdTable | None = None) -> None:
+    def __init__(self, column: Column, table: _core.ids.IdTable | None = None) -> None:
         self._column = column
-        self._table = _core.index.IdTable() if table is None else table
+        self._table = _core.ids.IdTable() if table is None else table
 
     @property
     def nbytes(self) -> int:

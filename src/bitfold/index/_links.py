@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bitfold._common.checks import Features, Sparse, as_array, as_matrix, check_graph
+from bitfold._common.checks import Features, Sparse, as_array, check_features, check_graph
 from bitfold._common.ids import check_ids
-from bitfold.index._encoder import Encoder
-from bitfold.index._store import Store
+from bitfold.index._encoder import Links
+from bitfold.index._items import Items
 
 
 def _from_lists(links: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -49,34 +49,45 @@ def _check_links(links: Any, n_rows: int) -> tuple[Sparse, NDArray[Any]]:
 
 
 def resolve_links(
-    links: Any,
-    encoder: Encoder,
-    store: Store,
-    X: Any,
-    adding: bool = False,
-    ids: NDArray[Any] | None = None,
-) -> tuple[Sparse | None, Features | None]:
-    """Return the weights of the links of the rows `X`, and the projection of each target.
+    links: Any, items: Items, X: Features, adding: bool = False, ids: NDArray[Any] | None = None
+) -> Links | None:
+    """The links of the checked rows `X` to the latest `items`, under their store's lock.
 
     When `adding`, the rows may also link to each other, by `ids` or by their default ids.
     """
-    if links is None:
-        return None, None
+    encoder = items.encoder
     if not encoder.takes_links:
-        raise ValueError(f"links cannot be used: {type(encoder.hasher).__name__} takes none")
-    X = as_matrix(X, "X" if adding else "Q")
+        taker = (
+            "an index with no hasher" if encoder.hasher is None else type(encoder.hasher).__name__
+        )
+        raise ValueError(f"links cannot be used: {taker} takes none")
     weights, targets = _check_links(links, X.shape[0])
-    items, rows = store.find(targets, "links")
-    projections = np.empty((len(targets), encoder.n_bits), np.float32)
-    stored = rows >= 0
-    projections[stored] = items.kept["projections"].take(rows[stored])
-    if not stored.all():
+    if not len(targets):
+        return None
+    rows = items.find(targets, "links")
+    is_stored = rows >= 0
+    names = ["projections", "vectors"] if encoder.rerank == "blend" else ["projections"]
+    found = {
+        name: [items.kept[name].take(rows[is_stored])] if is_stored.any() else [] for name in names
+    }
+    if not is_stored.all():
         new_ids = np.arange(X.shape[0]) + items.next_id if ids is None else ids
         new_rows = dict(zip(new_ids.tolist(), range(X.shape[0]), strict=False)) if adding else {}
-        missing = targets[~stored].tolist()
+        missing = targets[~is_stored].tolist()
         for target in missing:
             if target not in new_rows:
                 raise ValueError(f"links holds {target!r}, which is not in the index")
         linked = X[[new_rows[target] for target in missing]]
-        projections[~stored] = encoder.encode(linked, "X").kept["projections"]
-    return (weights, projections) if len(targets) else (None, None)
+        unlinked = {"vectors": linked, "projections": encoder.hash(linked, "X")[1]}
+        for name in names:
+            found[name].append(unlinked[name])
+    order = np.argsort(np.argsort(~is_stored, kind="stable"))
+    kept = {name: _stacked(pieces)[order] for name, pieces in found.items()}
+    return Links(weights, kept["projections"].astype(np.float32, copy=False), kept.get("vectors"))
+
+
+def _stacked(pieces: list[Features]) -> Features:
+    pieces = [check_features(piece, "X") for piece in pieces]
+    if any(map(sparse.issparse, pieces)):
+        return sparse.vstack([sparse.csr_array(piece) for piece in pieces], format="csr")
+    return np.concatenate(pieces)

@@ -1,4 +1,4 @@
-"""Locks that a fork waits for, so that the child has neither a held lock nor half a change."""
+"""The two locks of an index, and what becomes of them in a fork."""
 
 import os
 import threading
@@ -11,11 +11,18 @@ _held: list[Any] = []
 
 
 def fork_safe_lock() -> Any:
-    """A reentrant lock. A thread that holds one must not take or make another."""
+    """A reentrant lock that a fork waits for. Its holder must not take or make another such."""
     lock = threading.RLock()
     with _registry_lock:
         _locks.add(lock)
     return lock
+
+
+class ProcessLocks(dict[int, Any]):
+    """A reentrant lock for each process, so that a fork need not wait for one that is held long."""
+
+    def own(self) -> Any:
+        return self.get(pid := os.getpid()) or self.setdefault(pid, threading.RLock())
 
 
 def _hold_all() -> None:

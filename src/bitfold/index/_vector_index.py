@@ -1,175 +1,223 @@
-"""A hasher and an index together: vectors in, neighbours out."""
+"""Vectors in, neighbours out."""
 
+import contextlib
 import copy
-from typing import Any, NamedTuple, Self
+from dataclasses import replace as with_fields
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
+from numpy.typing import DTypeLike, NDArray
 
-from bitfold import _core
+from bitfold import _core, hashers
 from bitfold._common.checks import (
     Codes,
     Features,
-    as_matrix,
     check_choice,
     check_features,
+    check_flag,
     check_integer,
+    check_real,
+    check_recall,
 )
 from bitfold._common.ids import check_distinct, check_ids
-from bitfold._common.results import Hits, RadiusHits, without_own_rows
+from bitfold._common.progress import showing
+from bitfold._common.results import Duplicates, Hits, RadiusHits, without_own_rows
 from bitfold._common.state import State
 from bitfold.hamming import MAX_HITS
-from bitfold.hashers import Hasher
-from bitfold.index._base import Index, check_allowed
-from bitfold.index._cells import Partition
-from bitfold.index._encoder import Encoded, Encoder
-from bitfold.index._links import resolve_links
-from bitfold.index._store import Snapshot, Store
-from bitfold.index._vectors import Vectors, as_native
+from bitfold.index._base import Index, as_duplicates, check_max_hits, with_ids
+from bitfold.index._candidates import check_candidates, rerank
+from bitfold.index._encoder import RANKINGS, TRUE_DISTANCES, Encoder, Links
+from bitfold.index._items import Items, NewRows, View
+from bitfold.index._schema import Schema, as_rows, check_values
+from bitfold.index._store import Store
+from bitfold.index._thresholds import BitThreshold, Threshold, VectorThreshold
+from bitfold.search import DEFAULT_RECALL, STORED_TYPES, Rows, Vectors
 
-# For each rerank, the kept rows that it compares, and by which distance.
-_RERANKS = {
-    "euclidean": ("vectors", _core.index.Metric.euclidean),
-    "cosine": ("vectors", _core.index.Metric.cosine),
-    "dot": ("vectors", _core.index.Metric.dot),
-    "projection": ("projections", _core.index.Metric.euclidean),
-}
+if TYPE_CHECKING:
+    from bitfold.hashers import Hasher
 
-
-class _Fitted(NamedTuple):
-    """Replaced as one, so that a search never pairs a hasher with another's codes."""
-
-    hasher: Hasher
-    encoder: Encoder | None
-    store: Store
+_LEAST_THRESHOLD_RECALL = 0.99
+# A cosine in float64 is good to this, so parallel rows meet a threshold of 1.
+_COSINE_ROUNDING = 1e-14
+_SAMPLED_ROWS = 1000
 
 
-def _empty_store(encoder: Encoder) -> Store:
-    kept = dict.fromkeys(encoder.kept_widths, Vectors())
-    return Store.empty((encoder.n_bits + 7) // 8, kept, Partition() if encoder.rerank else None)
-
-
-def _encode_queries(encoder: Encoder, store: Store, X: Any, name: str, links: Any) -> Encoded:
-    linked = resolve_links(links, encoder, store, X)
-    return encoder.encode(X, name, *linked, project=encoder.rerank is not None)
-
-
-def _check_candidates(n_candidates: int | str) -> int:
-    """The count, or 0 for "auto"."""
-    if not isinstance(n_candidates, str):
-        return check_integer(n_candidates, "n_candidates", 1)
-    if n_candidates != "auto":
-        raise ValueError(f"n_candidates must be 'auto' or an integer, got {n_candidates!r}")
-    return 0
+def _check_dtype(dtype: DTypeLike | None) -> np.dtype[Any] | None:
+    try:
+        if dtype is None or np.dtype(dtype) in STORED_TYPES:
+            return None if dtype is None else np.dtype(dtype)
+    except TypeError:
+        pass
+    raise ValueError(f"dtype must be one of {', '.join(map(str, STORED_TYPES))}, got {dtype!r}")
 
 
 class VectorIndex(Index):
-    """Search dense or sparse vectors by their codes, and optionally rerank by true distance.
+    """Search dense or sparse vectors: by true distance, by a hasher's codes, or by what it learned.
+
+    Any number of threads may search while another writes, and a search never waits for a change.
 
     Parameters
     ----------
-    hasher : Hasher
-        The index works with a copy. If it is fitted, the index is ready for `add`.
-    rerank : {None, "euclidean", "cosine", "dot", "projection"}
-        None ranks by Hamming distance. The next three keep the vectors, and return float32
-        distances: Euclidean, 1 - cosine, or the negated dot product. "projection" keeps the
-        hasher's unrounded output instead, and returns Euclidean distances in it.
+    hasher : Hasher, optional
+        The index works with a copy. If it is fitted, or if there is none, the index is ready for
+        `add`. A search by true distance has no need of one.
+    rerank : {None, "euclidean", "cosine", "dot", "projection", "blend"}
+        None ranks by the Hamming distance of the codes, or with no hasher means "euclidean". The
+        next three keep the vectors, and return float32 distances: Euclidean, 1 - cosine, or the
+        negated dot product. "projection" keeps the hasher's unrounded output instead, and returns
+        Euclidean distances in it. "blend" keeps the vectors, and returns 1 - cosine of rows that
+        join what the hasher learned to the features themselves.
+    recall : float
+        The mean share of the true nearest items that a rerank finds. 1 is exact.
+    dtype : {uint8, int8, float16, float32, float64}, optional
+        The type of the kept vectors. A float type rounds, and an integer type refuses what does not
+        fit. By default nothing is rounded, and the type widens when it has to.
     n_threads : int, optional
         By default, the cores that this process may use.
 
     Examples
     --------
     >>> import numpy as np
-    >>> from bitfold import ITQ
     >>> X = np.random.default_rng(0).normal(size=(100, 8))
-    >>> index = VectorIndex(ITQ(n_bits=64, random_state=0), rerank="euclidean")
-    >>> index = index.fit(X, ids=[f"page {i}" for i in range(100)])
-    >>> index.search(X[[7]], k=1).ids.tolist()
+    >>> index = VectorIndex(rerank="cosine")
+    >>> index.add(X, ids=[f"page {i}" for i in range(100)])
+    >>> index.search(X[7], k=1).ids.tolist()
     [['page 7']]
     """
 
     def __init__(
-        self, hasher: Hasher, rerank: str | None = None, *, n_threads: int | None = None
+        self,
+        hasher: "Hasher | None" = None,
+        rerank: str | None = None,
+        *,
+        recall: float = DEFAULT_RECALL,
+        dtype: DTypeLike | None = None,
+        n_threads: int | None = None,
     ) -> None:
-        if not isinstance(hasher, Hasher):
+        if hasher is not None and not isinstance(hasher, hashers.Hasher):
             raise TypeError(f"hasher must be a bitfold.Hasher, such as ITQ(), got {hasher!r}")
-        check_choice(rerank, "rerank", None, *_RERANKS)
-        self._rerank = rerank
-        self.n_threads = n_threads
-        hasher = self._with_threads(copy.deepcopy(hasher))
-        if hasattr(hasher, "n_bits_"):
-            encoder = Encoder(hasher, rerank)
-            self._fitted = _Fitted(hasher, encoder, _empty_store(encoder))
-        else:
-            self._fitted = _Fitted(hasher, None, Store.empty(1))
+        check_choice(rerank, "rerank", None, *RANKINGS)
+        if hasher is None and rerank not in (None, *TRUE_DISTANCES):
+            raise ValueError(f"rerank={rerank!r} needs a hasher, such as PropagationHash()")
+        self._rerank = rerank or ("euclidean" if hasher is None else None)
+        self._dtype, self.recall = _check_dtype(dtype), recall
+        encoder = Encoder.around(copy.deepcopy(hasher), self._rerank)
+        if dtype is not None and "vectors" not in encoder.kept_names:
+            raise ValueError(f"dtype has no use with rerank={rerank!r}, which keeps no vectors")
+        self._store, self._threads = Store(self._no_items(encoder)), 0
+        if n_threads is not None:
+            self.n_threads = n_threads
 
     @property
-    def hasher(self) -> Hasher:
-        """The index's own copy of the hasher."""
-        return self._fitted.hasher
+    def hasher(self) -> "Hasher | None":
+        """The index's own copy of the hasher, if it has one."""
+        return self._store.items.encoder.hasher
 
     @property
     def rerank(self) -> str | None:
-        """The distance by which candidates are reranked, if any."""
+        """The distance that ranks the hits, unless it is that of the codes."""
         return self._rerank
+
+    @property
+    def recall(self) -> float:
+        """The share of the true nearest items that a search finds, unless it is given its own."""
+        return self._recall
+
+    @recall.setter
+    def recall(self, recall: float) -> None:
+        self._recall = check_recall(recall)
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """The type that the kept vectors were fixed to, if any."""
+        return self._dtype
 
     @property
     def n_bits(self) -> int:
         """The length of a code."""
-        encoder = self._fitted.encoder
-        return self.hasher.n_bits if encoder is None else encoder.n_bits
+        hasher = self._hasher_for("n_bits")
+        return getattr(hasher, "n_bits_", hasher.n_bits)
+
+    @property
+    def codes(self) -> Codes:
+        """The codes, in order of insertion, read-only."""
+        self._hasher_for("codes")
+        return super().codes
 
     @property
     def n_features(self) -> int:
         """The width of a vector."""
-        return self._ready()[0].n_features
+        return _schema_of(self._store.items).n_features
 
     @property
-    def _store(self) -> Store:  # type: ignore[override]
-        return self._fitted.store
+    def keeps_vectors(self) -> bool:
+        """Whether `get`, `min_similarity` and `radius` can be used."""
+        return "vectors" in self._store.items.kept
+
+    @property
+    def codes_keep_angles(self) -> bool:
+        """Whether near codes mean near vectors. Learned codes gather a kind on purpose."""
+        return self.hasher is not None and self.hasher.keeps_angles
 
     def __repr__(self) -> str:
-        return f"<VectorIndex of {len(self):,} items, {self.hasher!r}, rerank={self._rerank!r}>"
+        hasher = "" if self.hasher is None else f"{self.hasher!r}, "
+        return f"<VectorIndex of {len(self):,} items, {hasher}rerank={self._rerank!r}>"
 
     def fit(self, X: Any, y: Any = None, graph: Any = None, ids: Any = None) -> Self:
-        """Start afresh: train a clone of the hasher on `X`, and add `X`.
+        """Start afresh: train a clone of the hasher on `X`, if there is a hasher, and add `X`.
 
         `y` and `graph` go to the hasher, so `graph` names items by row. `ids` is as in `add`.
         """
         if ids is not None:
             ids = check_ids(ids, "ids")
-            check_distinct(ids, "ids", as_matrix(X, "X").shape[0])
-        hasher = self._with_threads(clone(self.hasher))
-        encoder, (codes, kept) = Encoder.train(hasher, self._rerank, X, y, graph)
-        store = _empty_store(encoder)
-        store.add(codes, ids, False, kept, n_threads=self._threads)
-        self._fitted = _Fitted(hasher, encoder, store)
+            check_distinct(ids, "ids", as_rows(X, "X").shape[0])
+        if self.hasher is None:
+            if graph is not None:
+                raise ValueError("graph cannot be used: an index with no hasher learns nothing")
+            encoder = Encoder(None, self._rerank, Schema.of(X))
+            new = encoder.encode(Schema.of(X).check(X, "X"), "X")
+        else:
+            from sklearn.base import clone
+
+            encoder, new = Encoder.train(clone(self.hasher), self._rerank, X, y, graph)
+        with self._store.writing():
+            self._add(self._no_items(encoder), new, ids, False)
         return self
 
     def add(self, X: Any, ids: Any = None, links: Any = None, replace: bool = False) -> None:
-        """Encode and add vectors.
+        """Add vectors.
 
         Parameters
         ----------
-        X : array or sparse matrix of shape (n, n_features)
+        X : array or sparse matrix of shape (n, n_features), or one vector
             A rerank keeps a copy, except that first rows which are mapped read-only from a file
             stay there.
         ids : array of n integers or of n strings, optional
             By default they count up from above the largest id ever added.
         links : list or sparse matrix, optional
-            For a hasher that takes links: for each row a list of ids, or a dict from id to weight;
-            or a sparse matrix whose column numbers are ids. A target is in the index or in `X`.
+            For a hasher that takes links, or a blend: for each row a list of ids, or a dict from id
+            to weight; or a sparse matrix whose column numbers are ids. A target is in the index or
+            in `X`.
         replace : bool
             Whether an id that is present takes the new vector, as if removed and added again.
             Otherwise it raises ValueError.
         """
-        encoder, store = self._ready()
-        ids = None if ids is None else check_ids(ids, "ids")
-        with encoder.taking_length_of(X):
-            linked = resolve_links(links, encoder, store, X, adding=True, ids=ids)
-            codes, kept = encoder.encode(X, "X", *linked)
-            store.add(codes, ids, replace, kept, n_threads=self._threads)
+        ids, replace = (
+            None if ids is None else check_ids(ids, "ids"),
+            check_flag(replace, "replace"),
+        )
+        with self._store.writing():
+            items = self._ready_for(X)
+            rows = _schema_of(items).check(X, "X")
+            linked = (
+                None if links is None else self._links(links, items, rows, adding=True, ids=ids)
+            )
+            self._add(items, items.encoder.encode(rows, "X", linked), ids, replace)
+
+    def update_links(self, ids: Any, links: Any) -> None:
+        """Give stored items new links, by adding their kept vectors with ``replace=True``."""
+        with self._store.writing():
+            self.add(self.get(ids), ids, links, replace=True)
 
     def merge(self, other: "VectorIndex", replace: bool = False) -> None:
         """Add the items of `other`, with their ids. `replace` is as in `add`.
@@ -178,35 +226,40 @@ class VectorIndex(Index):
         """
         if not isinstance(other, VectorIndex):
             raise TypeError(f"other must be a VectorIndex, got {type(other).__name__}")
-        (encoder, store), (other_encoder, other_store) = self._ready(), other._ready()
-        encoder.check_columns(other_encoder.columns, "other")
-        if self._rerank == other.rerank and encoder.agrees_with(other_encoder):
-            store.merge(other_store, replace, self._threads)
-        elif "vectors" in other_encoder.kept_widths:
-            snapshot = other_store.snapshot()
-            items, rows = snapshot.items, snapshot.eligible_rows()
-            vectors = items.kept["vectors"].take(rows, other_encoder.n_features)
-            with encoder.taking_length_of(vectors):
-                codes, kept = encoder.encode(vectors, "other")
-                ids = items.ids.take(rows)
-                store.add(codes, ids, replace, kept, "other", items.next_id, self._threads)
-        else:
-            raise ValueError("other has another hasher or rerank, and no vectors to encode again")
+        theirs, replace = other._store.items, check_flag(replace, "replace")
+        if theirs.encoder.schema is None and other.hasher is None:
+            return
+        schema, (new, ids) = _schema_of(theirs), theirs.live()
+        with self._store.writing():
+            items = self._store.items
+            if items.encoder.schema is None and self.hasher is None:
+                items = with_fields(items, encoder=with_fields(items.encoder, schema=schema))
+            _schema_of(items).check_columns(schema.columns, "other")
+            if not items.encoder.agrees_with(theirs.encoder):
+                if "vectors" not in new.kept:
+                    raise ValueError(
+                        "other has another hasher or rerank, and no vectors to encode again"
+                    )
+                rows = new.kept["vectors"] if len(ids) else np.empty((0, schema.n_features))
+                rows = _schema_of(items).check(rows, "other")
+                items = with_fields(items, encoder=items.encoder.ready_for(rows))
+                new = items.encoder.encode(rows, "other")
+            self._add(items, new, ids, replace, "other", theirs.next_id)
 
     def get(self, ids: Any) -> Features:
         """Return the kept vectors of `ids`, as floats, dense or sparse as the first rows were."""
-        encoder, store = self._ready()
-        if "vectors" not in encoder.kept_widths:
-            raise ValueError(f"an index with rerank={self._rerank!r} keeps no vectors")
-        items, rows = store.locate(check_ids(ids, "ids"), "ids")
-        return check_features(items.kept["vectors"].take(rows, encoder.n_features), "vectors")
+        items, _, rows = self._view_and_rows(None, ids)
+        n_features = _schema_of(items).n_features
+        return check_features(self._vectors(items, "get").take(rows, n_features), "vectors")
 
     def encode(self, X: Any, links: Any = None) -> Codes:
-        """Return the codes that `search` would use for `X`.
+        """Return the codes that the index would store for `X`.
 
         They are the hasher's, but "cosine" and "dot" first bring the rows to a common length.
         """
-        return _encode_queries(*self._ready(), X, "X", links).codes
+        self._hasher_for("encode")
+        items, _, rows, linked = self._asked(X, "X", None, links)
+        return items.encoder.hash(rows, "X", linked)[0]
 
     def search(
         self,
@@ -215,117 +268,300 @@ class VectorIndex(Index):
         n_candidates: int | str = "auto",
         allowed: Any = None,
         links: Any = None,
+        *,
+        recall: float | None = None,
     ) -> Hits:
         """Find the `k` nearest items of each query.
 
         Parameters
         ----------
-        Q : array or sparse matrix of shape (n_queries, n_features)
+        Q : array or sparse matrix of shape (n_queries, n_features), or one vector
         k : int
         n_candidates : int or "auto"
-            How many of the nearest codes are reranked; at least `k` are. Up to 10,000 more that
-            tie with the last are reranked too. With "auto", each query goes on for as long as its
-            candidates keep improving the result, and scans only part of a large index.
-        allowed : array of ids, optional
+            "auto" reaches `recall`. A number reranks that many of the hasher's nearest codes, at
+            least `k`, and up to 10,000 more that tie with the last. For "dot", only a number that
+            covers every item differs from "auto".
+        allowed : array of ids, or what `filter` made, optional
             Search only these. Unknown ids are skipped.
         links : list or sparse matrix, optional
             The queries' links to items in the index, as in `add`.
+        recall : float, optional
+            In place of the index's own.
 
         Returns
         -------
         distances, ids : arrays of shape (n_queries, k)
             They have fewer columns when fewer items qualify.
         """
-        encoder, store = self._ready()
-        k, count = check_integer(k, "k", 1), _check_candidates(n_candidates)
-        allowed = check_allowed(allowed)
-        queries = _encode_queries(encoder, store, Q, "Q", links)
-        snapshot = store.snapshot(allowed)
-        distances, rows = self._nearest(encoder, snapshot, queries, k, count)
-        return Hits(distances, snapshot.items.ids.take(rows))
+        k, count, recall = self._check_search(k, n_candidates, recall)
+        items, view, rows, linked = self._asked(Q, "Q", allowed, links)
+        k, ranking = min(k, view.choice.size), items.ranking
+        if k and not count and self._rerank in TRUE_DISTANCES:
+            assert ranking is not None
+            searcher = items.searcher(view, ranking, self._threads)
+            distances, found = searcher.nearest(rows, k, recall, self._threads)
+        else:
+            check_values(rows, "Q")
+            queries = items.encoder.encode(rows, "Q", linked)
+            distances, found = self._nearest(items, view, queries, k, count, recall)
+        return Hits(distances, items.ids.take(found))
 
     def neighbors(
-        self, ids: Any, k: int, allowed: Any = None, *, n_candidates: int | str = "auto"
+        self,
+        ids: Any,
+        k: int,
+        allowed: Any = None,
+        *,
+        n_candidates: int | str = "auto",
+        recall: float | None = None,
     ) -> Hits:
         """As `search`, for stored items. Each is left out of its own result."""
-        encoder, store = self._ready()
-        k, count = check_integer(k, "k", 1), _check_candidates(n_candidates)
-        snapshot, own = store.snapshot_with(check_ids(ids, "ids"), check_allowed(allowed))
-        kept = {name: vectors.take(own) for name, vectors in snapshot.items.kept.items()}
-        if self._rerank is not None and "projections" not in kept:
-            vectors = kept["vectors"] if len(own) else np.empty((0, encoder.n_features))
-            kept = encoder.encode(vectors, "vectors", project=True).kept
-        queries = Encoded(snapshot.codes.take(own, axis=0), kept)
-        distances, rows = self._nearest(encoder, snapshot, queries, k + 1, count and count + 1)
-        distances, rows = without_own_rows(distances, rows, own, k)
-        return Hits(distances, snapshot.items.ids.take(rows))
+        k, count, recall = self._check_search(k, n_candidates, recall)
+        items, view, own = self._view_and_rows(allowed, ids)
+        if self.hasher is not None:
+            _schema_of(items)
+        size, ranking = view.choice.size, items.ranking
+        if ranking is not None and not count and k < size:
+            searcher = items.searcher(view, ranking, self._threads)
+            distances, found = searcher.nearest(own, k, recall, self._threads)
+        else:
+            kept = {} if ranking is None else {ranking.name: items.kept[ranking.name].take(own)}
+            queries = NewRows(items.codes.values.take(own, axis=0), kept)
+            hits = self._nearest(
+                items, view, queries, min(k + 1, size), count and count + 1, recall
+            )
+            distances, found = without_own_rows(*hits, own, k)
+        return Hits(distances, items.ids.take(found))
 
     def search_radius(
         self,
         Q: Any,
-        max_distance: int,
+        max_distance: int | None = None,
         allowed: Any = None,
         links: Any = None,
         *,
+        min_similarity: float | None = None,
+        radius: float | None = None,
+        recall: float | None = None,
         max_hits: int = MAX_HITS,
     ) -> RadiusHits:
-        """As `HammingIndex.search_radius`, on the queries' codes. Distances are in bits."""
-        encoder, store = self._ready()
-        codes, _ = _encode_queries(encoder, store, Q, "Q", links)
-        return self._search_radius(store, codes, max_distance, allowed, max_hits)
+        """Find the items within a threshold of each query, as `pairs` takes it.
 
-    def _ready(self) -> tuple[Encoder, Store]:
-        _, encoder, store = self._fitted
-        if encoder is None:
-            raise NotFittedError("call fit first, or create the VectorIndex with a fitted hasher")
-        return encoder, store
+        More than `max_hits` hits in all raise ValueError.
 
-    def _with_threads(self, hasher: Hasher) -> Hasher:
-        if self.n_threads is not None:
-            hasher.n_threads = self.n_threads
+        Returns
+        -------
+        offsets, distances, ids
+            Query i's hits are at ``offsets[i]:offsets[i + 1]``, nearest first.
+        """
+        items, view, rows, linked = self._asked(Q, "Q", allowed, links)
+        threshold = self._one_threshold(items, max_distance, min_similarity, radius, recall)
+        queries = rows if max_distance is None else items.encoder.hash(rows, "Q", linked)[0]
+        return with_ids(items, threshold.within(queries, view, check_max_hits(max_hits)))
+
+    def duplicates_of(
+        self,
+        Q: Any,
+        max_distance: int | None = None,
+        allowed: Any = None,
+        *,
+        min_similarity: float | None = None,
+        radius: float | None = None,
+        recall: float | None = None,
+    ) -> Duplicates:
+        """Find the rows of `Q` that repeat a stored item, within a threshold as `pairs` takes it.
+
+        Returns
+        -------
+        ids, originals, distances
+            Those rows' numbers, the nearest item to each, and the distance between the two.
+        """
+        items, view, rows, _ = self._asked(Q, "Q", allowed, None)
+        threshold = self._one_threshold(items, max_distance, min_similarity, radius, recall)
+        queries = rows if max_distance is None else items.encoder.hash(rows, "Q")[0]
+        return as_duplicates(items, threshold.nearest_within(queries, view))
+
+    def share_within(
+        self, *, min_similarity: float | None = None, radius: float | None = None
+    ) -> float:
+        """Estimate the share of the pairs of unequal vectors that a threshold would pass.
+
+        It compares up to 1,000 items. Much more than 0 means that the threshold does not tell
+        duplicates from the rest, as a cosine does not in a table of unscaled columns.
+        """
+        items = self._store.items
+        self._one_threshold(items, None, min_similarity, radius, None)
+        rows = items.live_rows()
+        rows = np.random.default_rng(0).choice(rows, min(len(rows), _SAMPLED_ROWS), replace=False)
+        sample = VectorIndex(recall=1, n_threads=self.n_threads)
+        sample.add(items.kept["vectors"].take(rows))
+        equal, near = (
+            left * len(rows) + right
+            for left, right, _ in (
+                sample.pairs(radius=0),
+                sample.pairs(min_similarity=min_similarity, radius=radius),
+            )
+        )
+        n_unequal = len(rows) * (len(rows) - 1) // 2 - len(equal)
+        return len(np.setdiff1d(near, equal)) / max(n_unequal, 1)
+
+    def _use_threads(self, n_threads: int | None) -> None:
+        super()._use_threads(n_threads)
+        if self.hasher is not None:
+            self.hasher.n_threads = n_threads
+
+    def _hasher_for(self, use: str) -> "Hasher":
+        hasher = self.hasher
+        if hasher is None:
+            raise ValueError(f"{use} needs codes, and this index has no hasher")
         return hasher
 
-    def _nearest(
-        self, encoder: Encoder, snapshot: Snapshot, queries: Encoded, k: int, n_candidates: int
-    ) -> tuple[Any, Any]:
-        items, codes, rows, mask, size = snapshot
-        k = min(k, size)
-        if self._rerank is None:
-            return _core.hamming.topk(queries.codes, codes, k, rows, mask, self._threads)
-        name, metric = _RERANKS[self._rerank]
-        sizes = items.kept.get("sizes") or Vectors()
-        return _core.index.rerank(
-            queries.codes,
-            queries.kept["projections"].astype(np.float32, copy=False),
-            as_native(queries.kept[name]),
-            as_native(queries.kept["sizes"]) if len(sizes) else None,
-            codes,
-            rows,
-            mask,
-            items.kept[name].native,
-            sizes.native,
-            sizes.as_sizes if self._rerank == "dot" else None,
-            items.partition.cells if items.partition else None,
-            metric,
-            k,
-            min(n_candidates, size),
-            self._threads,
+    def _vectors(self, items: Items, use: str) -> Vectors:
+        if "vectors" not in items.kept:
+            raise ValueError(
+                f"{use} needs the vectors, and rerank={self._rerank!r} keeps no vectors"
+            )
+        return items.kept["vectors"]
+
+    def _no_items(self, encoder: Encoder) -> Items:
+        kept = {name: Vectors(dtype=self._kept_type(name)) for name in encoder.kept_names}
+        ranking = None if self._rerank is None else RANKINGS[self._rerank]
+        return Items.empty(encoder.n_bytes, kept=kept, ranking=ranking, encoder=encoder)
+
+    def _kept_type(self, name: str) -> np.dtype[Any] | None:
+        return self._dtype if name == "vectors" else None
+
+    def _ready_for(self, X: Any) -> Items:
+        """The latest items, with an encoder that `X` has settled. While writing."""
+        items = self._store.items
+        encoder = items.encoder.ready_for(X)
+        return items if encoder is items.encoder else with_fields(items, encoder=encoder)
+
+    def _add(
+        self,
+        items: Items,
+        new: NewRows,
+        ids: NDArray[Any] | None,
+        replace: bool,
+        name: str = "ids",
+        next_id: int = 0,
+    ) -> None:
+        if "vectors" in items.kept:
+            check_values(new.kept["vectors"], "X")
+        is_verbose = items.encoder.hasher is not None and items.encoder.hasher.verbose
+        with showing(True) if is_verbose else contextlib.nullcontext():
+            self._store.add(items, new, ids, replace, self._threads, name, next_id)
+
+    def _links(self, links: Any, items: Items, rows: Features, **adding: Any) -> Links | None:
+        from bitfold.index._links import resolve_links  # SciPy is slow to import.
+
+        with self._store.lookups:
+            return resolve_links(links, items, rows, **adding)
+
+    def _asked(
+        self, Q: Any, name: str, allowed: Any, links: Any
+    ) -> tuple[Items, View, Features, Links | None]:
+        """The latest items, the allowed ones, the checked queries, and their links."""
+        if links is not None:
+            with self._store.lookups:
+                items, view, rows, _ = self._asked(Q, name, allowed, None)
+                return items, view, rows, self._links(links, items, rows)
+        items, view = self._view(allowed)
+        schema = items.encoder.schema
+        if schema is None:
+            schema = Schema.of(Q) if self.hasher is None else _schema_of(items)
+        return items, view, schema.check(Q, name), None
+
+    def _check_search(self, k: Any, n_candidates: Any, recall: Any) -> tuple[int, int, float]:
+        count = check_candidates(n_candidates)
+        if count:
+            self._hasher_for("a number for n_candidates")
+        return (
+            check_integer(k, "k", 1),
+            count,
+            self._recall if recall is None else check_recall(recall),
         )
 
+    def _nearest(
+        self, items: Items, view: View, queries: NewRows, k: int, count: int, recall: float
+    ) -> tuple[NDArray[Any], Rows]:
+        codes, choice, threads = items.codes.values, view.choice, self._threads
+        if items.ranking is None:
+            return _core.hamming.topk(queries.codes, codes, k, choice.rows, choice.mask, threads)
+        if not (k and len(queries.codes)):
+            return np.empty((len(queries.codes), k), np.float32), np.empty(
+                (len(queries.codes), k), np.int64
+            )
+        rows, searcher = (
+            queries.kept[items.ranking.name],
+            items.searcher(view, items.ranking, threads),
+        )
+        is_all = max(count, k) >= choice.size and count
+        # Near codes say nothing of length, so they are poor candidates for the dot product.
+        if count and not is_all and self._rerank != "dot":
+            return rerank(searcher, rows, queries.codes, codes, choice, k, max(count, k), threads)
+        return searcher.nearest(rows, k, 1 if is_all else recall, threads)
+
+    def _threshold(self, items: Items, argument: str, value: Any, recall: Any) -> Threshold:
+        recall = (
+            max(self._recall, _LEAST_THRESHOLD_RECALL) if recall is None else check_recall(recall)
+        )
+        if argument == "max_distance":
+            self._hasher_for(argument)
+            return BitThreshold(items, self.n_bits, check_integer(value, argument), self._threads)
+        self._vectors(items, argument)
+        if argument == "radius":
+            return VectorThreshold(
+                items, "euclidean", check_real(value, argument), recall, self._threads
+            )
+        limit = 1 - check_real(value, argument, -1, 1) + _COSINE_ROUNDING
+        return VectorThreshold(items, "cosine", limit, recall, self._threads)
+
     def _export(self) -> State:
-        hasher, encoder, store = self._fitted
-        state = {"hasher": hasher, "rerank": self._rerank, "n_threads": self.n_threads}
-        return state if encoder is None else state | store.export() | {"length": encoder.length}
+        items = self._store.items
+        encoder = items.encoder
+        state = {
+            "hasher": encoder.hasher,
+            "rerank": self._rerank,
+            "recall": self._recall,
+            "dtype": None if self._dtype is None else self._dtype.name,
+            "n_threads": self.n_threads,
+        }
+        if encoder.schema is None:
+            return state
+        form = {"length": encoder.length} if self.hasher is not None else encoder.schema._asdict()
+        return state | form | items.export(self._threads)
 
     def __setstate__(self, state: State) -> None:
-        hasher, rerank = state["hasher"], state["rerank"]
-        VectorIndex.__init__(self, clone(hasher), rerank, n_threads=state["n_threads"])
+        hasher = state["hasher"]
+        if hasher is not None and not isinstance(hasher, hashers.Hasher):
+            raise ValueError("the index's hasher is not one")
+        check_choice(state["rerank"], "rerank", *([None, *RANKINGS] if hasher else TRUE_DISTANCES))
+        self._rerank, self.recall = state["rerank"], state["recall"]
+        self._dtype = _check_dtype(state["dtype"])
+        Index._use_threads(self, state["n_threads"])
+        encoder = Encoder.around(hasher, self._rerank, state.get("length"))
+        if hasher is None and "codes" in state:
+            n_features = check_integer(state["n_features"], "n_features", 1, 2**31 - 1)
+            encoder = Encoder(None, self._rerank, Schema(n_features, tuple(state["columns"])))
+        items = self._no_items(encoder)
         if "codes" in state:
-            encoder = Encoder(hasher, rerank, state["length"])
-            widths = encoder.kept_widths.items()
-            kept = {
-                name: Vectors.restore(state[name], width, name == "vectors")
-                for name, width in widths
+            n_bits = None if hasher is None else hasher.n_bits_
+            widths = {
+                "vectors": _schema_of(items).n_features,
+                "projections": n_bits,
+                "blends": None,
             }
-            store = Store.restore(state, (encoder.n_bits + 7) // 8, kept)
-            self._fitted = _Fitted(hasher, encoder, store)
+            items = items.restored(state, widths)
+        self._store = Store(items)
+
+
+def _schema_of(items: Items) -> Schema:
+    schema = items.encoder.schema
+    if schema is not None:
+        return schema
+    from sklearn.exceptions import NotFittedError
+
+    if items.encoder.hasher is None:
+        raise NotFittedError("the index has had no vectors yet")
+    raise NotFittedError("call fit first, or create the VectorIndex with a fitted hasher")

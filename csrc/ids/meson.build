@@ -1,0 +1,1 @@
+sources += files('id_table.cpp', 'selection.cpp')

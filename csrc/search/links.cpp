@@ -1,0 +1,130 @@
+// A draft links each row to the nearest in the cells around it. A walk of the draft then finds each
+// row's true neighbours, of which it keeps those that lead in different directions.
+//
+// A row's links depend on the finished draft alone, and so not on the threads.
+#include "search/links.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/huge_pages.h"
+#include "search/cell_search.h"
+
+namespace bitfold::search {
+namespace {
+
+// On sentence embeddings, less of these lost recall, and more gained little for the longer build.
+constexpr int64_t draft_scan = 2000, draft_links = 16, final_scan = 200, n_candidates = 48;
+// The other places are for links back.
+constexpr int64_t most_own_links = 24;
+// A candidate is dropped if a kept one is nearer to it than the row is, by this ratio of squares.
+constexpr double pruning_ratio = 1.2;
+
+// One thread's.
+class Linker {
+ public:
+  Linker(const Cells& cells, const Rows& rows, int64_t first_row)
+      : cells_(cells), rows_(rows), first_row_(first_row) {}
+
+  void write_draft(uint32_t position, uint32_t* list) {
+    find_near(position, draft_scan, draft_links);
+    write(position, list);
+  }
+
+  void write_pruned(uint32_t position, uint32_t* list) {
+    find_near(position, final_scan, n_candidates);
+    measure_near(0);
+    for (size_t i = 0; i < near_.size(); ++i) near_[i].first = squares_[i];
+    std::sort(near_.begin(), near_.end());
+    for (size_t n_kept = 1; n_kept < std::min<size_t>(near_.size(), most_own_links); ++n_kept) {
+      query_.load(rows_, row_at(near_[n_kept - 1].second));
+      measure_near(n_kept);
+      size_t n_left = n_kept;
+      for (size_t i = n_kept; i < near_.size(); ++i) {
+        if (pruning_ratio * squares_[i - n_kept] > near_[i].first) near_[n_left++] = near_[i];
+      }
+      near_.resize(n_left);
+    }
+    near_.resize(std::min<size_t>(near_.size(), most_own_links));
+    write(position, list);
+  }
+
+ private:
+  int64_t row_at(uint32_t position) const { return first_row_ + cells_.rows[position]; }
+
+  void find_near(uint32_t position, int64_t n_scanned, int64_t k) {
+    query_.load(rows_, row_at(position));
+    search_.query.place_row(cells_.frame, cells_.centres, query_);
+    search_.explore_briefly(cells_, n_scanned, k, position);
+    near_.clear();
+    for (const auto found : search_.best()) near_.emplace_back(0, found.position());
+  }
+
+  // From the query to the near rows from `first` on. 1 - cosine is a square already.
+  void measure_near(size_t first) {
+    chosen_.clear();
+    for (size_t i = first; i < near_.size(); ++i) chosen_.push_back(row_at(near_[i].second));
+    squares_.resize(chosen_.size());
+    query_.measure(cells_.frame.metric, rows_, chosen_.data(), chosen_.size(), squares_.data());
+    if (cells_.frame.metric != Metric::euclidean) return;
+    for (double& distance : squares_) distance *= distance;
+  }
+
+  void write(uint32_t position, uint32_t* list) const {
+    std::fill_n(list, links_per_row, position);
+    for (const auto& near : near_) *list++ = near.second;
+  }
+
+  const Cells& cells_;
+  const Rows& rows_;
+  int64_t first_row_;
+  Query query_;
+  CellSearch search_;
+  std::vector<std::pair<double, uint32_t>> near_;
+  std::vector<int64_t> chosen_;
+  std::vector<double> squares_;
+};
+
+// Adds each row to the lists of the rows in its own, while they have room. Nearer ones go first,
+// so that even a row that no other would choose can be reached.
+void add_links_back(Context& context, int64_t n, uint32_t* links) {
+  std::vector<uint8_t> n_own(n), counts(n);
+  for (int64_t row = 0; row < n; ++row) {
+    const uint32_t* list = links + row * links_per_row;
+    counts[row] = n_own[row] = std::find(list, list + links_per_row, row) - list;
+  }
+  for (int rank = 0; rank < most_own_links; ++rank) {
+    for (int64_t row = 0; row < n; ++row) {
+      if (row % 65536 == 0) context.checkpoint();
+      if (rank >= n_own[row]) continue;
+      const uint32_t other = links[row * links_per_row + rank];
+      if (counts[other] == links_per_row) continue;
+      uint32_t* list = links + other * links_per_row;
+      int n_equal = 0;
+      for (int i = 0; i < links_per_row; ++i) n_equal += list[i] == uint32_t(row);
+      if (!n_equal) list[counts[other]++] = row;
+    }
+  }
+}
+
+}  // namespace
+
+void link(Context& context, Cells cells, const Rows& rows, int64_t first_row, uint32_t* links) {
+  std::vector<Linker> linkers;
+  const int n_workers = context.workers_for(10e3 * cells.size);
+  for (int i = 0; i < n_workers; ++i) linkers.emplace_back(cells, rows, first_row);
+  const auto write_all = [&](uint32_t* lists, auto write) {
+    parallel_ranges(context, cells.size, 256, n_workers,
+                    [&](int64_t begin, int64_t end, int worker) {
+                      for (int64_t i = begin; i < end; ++i)
+                        (linkers[worker].*write)(i, lists + i * links_per_row);
+                    });
+    add_links_back(context, cells.size, lists);
+  };
+  HugeVector<uint32_t> draft(cells.size * links_per_row);
+  write_all(draft.data(), &Linker::write_draft);
+  cells.links = draft.data();
+  write_all(links, &Linker::write_pruned);
+}
+
+}  // namespace bitfold::search

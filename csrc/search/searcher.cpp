@@ -1,0 +1,325 @@
+#include "search/searcher.h"
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "core/bits.h"
+#include "core/hit_budget.h"
+#include "core/peel.h"
+
+namespace bitfold::search {
+
+// One thread's memory.
+struct Workspace {
+  Query query;
+  Hits hits;
+  std::vector<CellSearch> searches;
+  std::vector<std::pair<float, int>> order;
+  PostingSearch posting_search;
+  Work work;
+};
+
+namespace {
+
+constexpr int64_t no_row = -1;
+
+// Kept between calls, since a single query takes less time than making one. A call takes it away,
+// because a signal handler may search while another search is paused.
+thread_local std::unique_ptr<Workspace> spare_workspace;
+
+const uint64_t* or_null(const std::vector<uint64_t>& set) {
+  return set.empty() ? nullptr : set.data();
+}
+
+template <typename Visit>
+void for_each_chosen(const RowChoice& choice, int64_t begin, int64_t end, Visit&& visit) {
+  if (!choice.rows) return for_each_member(choice.mask, begin, end, visit);
+  const int64_t* last = choice.rows + choice.n_rows;
+  for (const int64_t* row = std::lower_bound(choice.rows, last, begin); row < last && *row < end;
+       ++row) {
+    visit(*row);
+  }
+}
+
+int64_t count_chosen(const RowChoice& choice, int64_t begin, int64_t end) {
+  if (!choice.rows && !choice.mask) return end - begin;
+  int64_t count = 0;
+  if (choice.rows) {
+    for_each_chosen(choice, begin, end, [&](int64_t) { ++count; });
+  } else {
+    for_each_word(begin, end, [&](int64_t word, uint64_t bits) {
+      count += __builtin_popcountll(bits & choice.mask[word]);
+    });
+  }
+  return count;
+}
+
+// The positions of the chosen rows, in a time that follows those or the others, if they are a mask.
+std::vector<uint64_t> positions_of(const Part& part, const RowChoice& choice) {
+  const Cells& cells = *part.cells;
+  const int64_t begin = part.first_row, end = begin + part.n_rows;
+  std::vector<uint64_t> set(divide_up(cells.size, 64), choice.rows ? 0 : ~uint64_t{0});
+  const auto flip = [&](int64_t row) {
+    const uint32_t position = cells.positions[row - begin];
+    if (position < cells.size) set[position / 64] ^= uint64_t{1} << position % 64;
+  };
+  if (choice.rows) {
+    for_each_chosen(choice, begin, end, flip);
+  } else if (choice.mask) {
+    for_each_word(begin, end, [&](int64_t word, uint64_t bits) {
+      for_each_bit(bits & ~choice.mask[word], [&](int bit) { flip(64 * word + bit); });
+    });
+  }
+  return set;
+}
+
+std::vector<uint64_t> mask_of(const RowChoice& choice, int64_t n_rows) {
+  std::vector<uint64_t> mask(divide_up(n_rows, 64) + 1);
+  for_each_chosen(choice, 0, n_rows, [&](int64_t row) { set_bit(mask.data(), row); });
+  return mask;
+}
+
+void write_hits(const std::vector<Hit>& hits, int64_t q, Matrix<float> distances,
+                Matrix<int64_t> rows) {
+  if (static_cast<int64_t>(hits.size()) < rows.cols) refuse_damage();
+  for (int64_t i = 0; i < rows.cols; ++i) {
+    distances.row(q)[i] = hits[i].distance;
+    rows.row(q)[i] = hits[i].row;
+  }
+}
+
+}  // namespace
+
+double Searcher::cost_of_row() const {
+  const double n_values = rows_.head.n_values + rows_.tail.n_values;
+  return 5 + (rows_.is_sparse() ? 3 : 0.05) * n_values / std::max<int64_t>(rows_.size(), 1);
+}
+
+Searcher::Searcher(Metric metric, Rows rows, std::vector<Part> parts, const uint64_t* live,
+                   RowChoice allowed)
+    : metric_(metric), rows_(rows), parts_(std::move(parts)), allowed_(allowed) {
+  for (const Part& part : parts_) {
+    n_indexed_ = part.first_row + part.n_rows;
+    counts_.push_back(count_chosen(allowed, part.first_row, n_indexed_));
+    if (!part.cells) continue;
+    const auto positions = [&](const RowChoice& choice) {
+      const bool is_whole = count_chosen(choice, part.first_row, n_indexed_) == part.cells->size;
+      return is_whole ? Set{} : positions_of(part, choice);
+    };
+    allowed_positions_.push_back(positions(allowed));
+    const bool is_filtered = allowed.rows || allowed.mask != live;
+    live_positions_.push_back(is_filtered ? positions({nullptr, 0, live})
+                                          : allowed_positions_.back());
+  }
+  if (allowed.rows && rows.is_sparse() && n_indexed_) listed_mask_ = mask_of(allowed, n_indexed_);
+}
+
+const uint64_t* Searcher::allowed_mask() const {
+  return allowed_.rows ? listed_mask_.data() : allowed_.mask;
+}
+
+void Searcher::measure_each(Context& context, Workspace& workspace, int64_t begin, int64_t end,
+                            int64_t own) const {
+  constexpr int64_t step = 256;
+  int64_t chosen[step], count = 0, n_steps = 0;
+  Hits& hits = workspace.hits;
+  // By the cosine and the dot product, every row is equally far from a query of zeros.
+  const bool all_tie = metric_ != Metric::euclidean && workspace.query.squared_length() == 0;
+  if (all_tie && hits.bound() < (metric_ == Metric::cosine)) return;
+  for (int64_t first = begin; first < end && !(all_tie && hits.is_full()); first += 64 * step) {
+    for_each_chosen(allowed_, first, std::min(end, first + 64 * step), [&](int64_t row) {
+      chosen[count] = row;
+      count += row != own;
+      if (count < step) return;
+      hits.measure(workspace.query, metric_, rows_, chosen, std::exchange(count, 0));
+      if (++n_steps % 64 == 0) context.checkpoint();
+    });
+  }
+  hits.measure(workspace.query, metric_, rows_, chosen, count);
+}
+
+void Searcher::search_cells(Context& context, Workspace& workspace, const Request& request,
+                            int64_t own) const {
+  const Query& query = workspace.query;
+  if (metric_ != Metric::euclidean && query.squared_length() == 0) {
+    return measure_each(context, workspace, 0, n_indexed_, own);
+  }
+  workspace.searches.resize(std::max(workspace.searches.size(), parts_.size()));
+  workspace.order.clear();
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    if (!counts_[i]) continue;
+    const Part& part = parts_[i];
+    PlacedQuery& placed = workspace.searches[i].query;
+    if (placed.place(part.cells->frame, part.cells->centres, query)) {
+      workspace.order.emplace_back(placed.distance_from(placed.cell()) / part.cells->frame.scale,
+                                   i);
+    } else {
+      measure_each(context, workspace, part.first_row, part.first_row + part.n_rows, own);
+    }
+  }
+  // The nearest part goes first, so that its hits spare the search of those that are far.
+  std::sort(workspace.order.begin(), workspace.order.end());
+  for (const auto& [distance, i] : workspace.order) {
+    const Part& part = parts_[i];
+    const Cells& cells = *part.cells;
+    const bool has_own = own >= part.first_row && own < part.first_row + part.n_rows;
+    CellSearch& search = workspace.searches[i];
+    search.explore(cells, {or_null(allowed_positions_[i]), or_null(live_positions_[i])},
+                   request.efforts[i], request.k, cells.frame.key_of(query, workspace.hits.bound()),
+                   has_own ? cells.positions[own - part.first_row] : no_position);
+    search.measure(query, rows_, part.first_row, part.n_rows, workspace.hits);
+    workspace.work.n_scanned += search.n_scanned();
+    workspace.work.n_walked += search.n_walked();
+  }
+}
+
+void Searcher::search(Context& context, Workspace& workspace, const Request& request,
+                      int64_t own) const {
+  workspace.hits.reset(request.k, request.limit);
+  if (rows_.is_sparse()) {
+    for (const Part& part : parts_) {
+      workspace.work.n_scanned +=
+          workspace.posting_search.run(*part.postings, part.first_row, part.n_rows, allowed_mask(),
+                                       own, workspace.query, metric_, rows_, workspace.hits);
+    }
+  } else if (!parts_.empty()) {
+    search_cells(context, workspace, request, own);
+  }
+  measure_each(context, workspace, n_indexed_, rows_.size(), own);
+}
+
+// Calls take(q, hits) for each query, from any thread.
+template <typename Take>
+Work Searcher::for_each_query(Context& context, const Queries& queries, const Request& request,
+                              Take&& take) const {
+  const int64_t n_measured = allowed_.rows ? allowed_.n_rows : rows_.size() - n_indexed_;
+  const double each = (parts_.empty() ? 200 : 10e3) + n_measured * cost_of_row();
+  const int n_workers = queries.count > 1 ? context.workers_for(each * queries.count) : 1;
+  const int64_t grain =
+      std::clamp<int64_t>(std::min<double>(1e6 / each, queries.count / (8 * n_workers)), 1, 64);
+  std::mutex mutex;
+  Work total;
+  parallel_ranges(context, queries.count, grain, n_workers, [&](int64_t begin, int64_t end, int) {
+    std::unique_ptr<Workspace> workspace = std::move(spare_workspace);
+    if (!workspace) workspace = std::make_unique<Workspace>();
+    workspace->work = {};
+    for (int64_t q = begin; q < end; ++q) {
+      if (q > begin) context.checkpoint();
+      // A threshold is a promise about each pair, so it is checked in double.
+      workspace->query.load(queries.rows, queries.row(q), request.limit < no_limit);
+      search(context, *workspace, request, queries.are_stored ? queries.row(q) : no_row);
+      take(q, workspace->hits.sorted());
+    }
+    const std::lock_guard lock(mutex);
+    total.n_scanned += workspace->work.n_scanned;
+    total.n_walked += workspace->work.n_walked;
+    spare_workspace = std::move(workspace);
+  });
+  return total;
+}
+
+Work Searcher::nearest(Context& context, const Queries& queries, const Request& request,
+                       Matrix<float> distances, Matrix<int64_t> rows) const {
+  return for_each_query(context, queries, request, [&](int64_t q, const std::vector<Hit>& hits) {
+    write_hits(hits, q, distances, rows);
+  });
+}
+
+void Searcher::nearest_among(Context& context, const Queries& queries,
+                             Matrix<const int64_t> candidates, bool precise,
+                             Matrix<float> distances, Matrix<int64_t> rows) const {
+  const int n_workers = context.workers_for(queries.count * candidates.cols * cost_of_row());
+  parallel_ranges(context, queries.count, 16, n_workers, [&](int64_t begin, int64_t end, int) {
+    Query query;
+    Hits hits;
+    for (int64_t q = begin; q < end; ++q) {
+      query.load(queries.rows, queries.row(q), precise);
+      hits.reset(rows.cols, no_limit);
+      const int64_t* first = candidates.row(q);
+      hits.measure(query, metric_, rows_, first,
+                   std::find(first, first + candidates.cols, no_row) - first);
+      write_hits(hits.sorted(), q, distances, rows);
+      context.checkpoint();
+    }
+  });
+}
+
+RaggedHits Searcher::within(Context& context, const Queries& queries, const Request& request,
+                            int64_t max_hits) const {
+  HitBudget budget(max_hits, metric_ == Metric::cosine ? "min_similarity" : "radius");
+  std::vector<std::vector<Hit>> lists(queries.count);
+  for_each_query(context, queries, request, [&](int64_t q, const std::vector<Hit>& hits) {
+    if (!hits.empty()) budget.spend(hits.size());
+    lists[q] = hits;
+  });
+  RaggedHits found{{0}, {}, {}};
+  for (const std::vector<Hit>& list : lists)
+    found.offsets.push_back(found.offsets.back() + list.size());
+  found.distances.reserve(found.offsets.back()), found.rows.reserve(found.offsets.back());
+  for (std::vector<Hit>& list : lists) {
+    for (const Hit hit : std::exchange(list, {})) {
+      found.distances.push_back(hit.distance);
+      found.rows.push_back(hit.row);
+    }
+  }
+  return found;
+}
+
+void Searcher::peel(Context& context, const Request& request, bool chains,
+                    int64_t* claimants) const {
+  // A searcher of its own, whose sets of allowed rows shrink.
+  struct Pool {
+    Context& context;
+    const Request& request;
+    Searcher searcher;
+    Set mask;
+    Workspace workspace{};
+    std::vector<std::unique_ptr<FilteredPostings>> filtered{};
+
+    bool contains(int64_t row) const { return has_bit(mask.data(), row); }
+
+    void remove(int64_t row) {
+      clear_bit(mask.data(), row);
+      for (size_t i = 0; i < searcher.parts_.size(); ++i) {
+        const Part& part = searcher.parts_[i];
+        if (!part.cells || row < part.first_row || row >= part.first_row + part.n_rows) continue;
+        const uint32_t position = part.cells->positions[row - part.first_row];
+        if (position < part.cells->size) clear_bit(searcher.allowed_positions_[i].data(), position);
+      }
+    }
+
+    // Postings would go on listing a crowd that has left, so they are copied without it, as often
+    // as costs a small share of the reading.
+    void drop_removed_postings() {
+      int64_t n_entries = 0;
+      for (const Part& part : searcher.parts_)
+        n_entries += part.postings->n_entries + part.postings->n_columns;
+      if (workspace.work.n_scanned < 16 * n_entries) return;
+      workspace.work.n_scanned = 0;
+      filtered.resize(searcher.parts_.size());
+      for (size_t i = 0; i < filtered.size(); ++i) {
+        Part& part = searcher.parts_[i];
+        filtered[i] = std::make_unique<FilteredPostings>(*part.postings, part.first_row,
+                                                         part.n_rows, mask.data());
+        part.postings = filtered[i]->view;
+      }
+    }
+
+    void near(int64_t row, const std::function<void(int64_t)>& visit) {
+      if (searcher.rows_.is_sparse()) drop_removed_postings();
+      workspace.query.load(searcher.rows_, row, true);
+      searcher.search(context, workspace, request, no_row);
+      for (const Hit hit : workspace.hits.sorted()) visit(hit.row);
+    }
+  };
+  Pool pool{context, request, *this, mask_of(allowed_, rows_.size())};
+  pool.searcher.allowed_ = {nullptr, 0, pool.mask.data()};
+  for (size_t i = 0; i < allowed_positions_.size(); ++i) {
+    pool.searcher.allowed_positions_[i] = positions_of(parts_[i], allowed_);
+  }
+  bitfold::peel(context, rows_.size(), pool, chains, claimants);
+}
+
+}  // namespace bitfold::search

@@ -1,0 +1,96 @@
+// Searches by true distance, over rows that are indexed in parts.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/parallel.h"
+#include "search/cell_search.h"
+#include "search/postings.h"
+
+namespace bitfold::search {
+
+// Cells for dense rows, or postings for sparse ones.
+struct Part {
+  int64_t first_row, n_rows;
+  std::optional<Cells> cells;
+  std::optional<Postings> postings;
+};
+
+// `rows` if that is not null, else the rows in `mask` if that is not null, else all.
+struct RowChoice {
+  const int64_t* rows = nullptr;
+  int64_t n_rows = 0;
+  const uint64_t* mask = nullptr;
+};
+
+struct Request {
+  int64_t k;                    // or every_hit
+  double limit;                 // or no_limit
+  std::vector<Effort> efforts;  // one for each part that has cells
+};
+
+// Query q's hits are the entries from offsets[q] up to offsets[q + 1].
+struct RaggedHits {
+  std::vector<int64_t> offsets;
+  std::vector<float> distances;
+  std::vector<int64_t> rows;
+};
+
+// The rows that were estimated.
+struct Work {
+  int64_t n_scanned = 0, n_walked = 0;
+};
+
+struct Workspace;
+
+// The parts cover the first rows, in order. Later rows are measured one by one, so a searcher with
+// no parts is exact. Never changed once made, and it keeps the pointers that it is given.
+class Searcher {
+ public:
+  // Hits are among `allowed`, which are among `live`.
+  Searcher(Metric metric, Rows rows, std::vector<Part> parts, const uint64_t* live,
+           RowChoice allowed);
+
+  // Of the allowed rows, how many each part has.
+  const std::vector<int64_t>& counts() const { return counts_; }
+
+  // Fills a row of the outputs for each query. They are at most request.k wide.
+  Work nearest(Context& context, const Queries& queries, const Request& request,
+               Matrix<float> distances, Matrix<int64_t> rows) const;
+
+  // The same among each query's own candidates, in which -1 stands for none.
+  void nearest_among(Context& context, const Queries& queries, Matrix<const int64_t> candidates,
+                     bool precise, Matrix<float> distances, Matrix<int64_t> rows) const;
+
+  RaggedHits within(Context& context, const Queries& queries, const Request& request,
+                    int64_t max_hits) const;
+
+  // As in core/peel.h, for the allowed rows.
+  void peel(Context& context, const Request& request, bool chains, int64_t* claimants) const;
+
+ private:
+  using Set = std::vector<uint64_t>;  // empty for all
+
+  template <typename Take>
+  Work for_each_query(Context& context, const Queries& queries, const Request& request,
+                      Take&& take) const;
+  void search(Context& context, Workspace& workspace, const Request& request, int64_t own) const;
+  void search_cells(Context& context, Workspace& workspace, const Request& request,
+                    int64_t own) const;
+  void measure_each(Context& context, Workspace& workspace, int64_t begin, int64_t end,
+                    int64_t own) const;
+  const uint64_t* allowed_mask() const;
+  double cost_of_row() const;  // to measure, in nanoseconds
+
+  Metric metric_;
+  Rows rows_;
+  std::vector<Part> parts_;
+  int64_t n_indexed_ = 0;
+  RowChoice allowed_;
+  Set listed_mask_;  // allowed_.rows, for postings
+  std::vector<Set> allowed_positions_, live_positions_;
+  std::vector<int64_t> counts_;
+};
+
+}  // namespace bitfold::search

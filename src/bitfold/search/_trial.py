@@ -1,0 +1,183 @@
+"""Measure what each effort finds in some cells, so that a search needs no tuning.
+
+Queries that resemble the rows are the easiest, so three stranger kinds are tried beside them: the
+midpoints of unrelated rows, rows whose columns come from different rows, and rows that are drawn
+toward zero. An effort is judged by the kind that it serves worst.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitfold import _core
+from bitfold._common.arrays import Floats, unit_rows
+from bitfold._common.progress import track
+from bitfold.search._cells import Cells
+from bitfold.search._efforts import MISSES, RANKS, WALK_COST, Effort, Trial
+from bitfold.search._vectors import Rows, Vectors
+
+_N_OWN = 256
+# With these, estimates lose too few hits to count.
+_TRUTH_DEVIATIONS, _TRIAL_DEVIATIONS = 4, 3
+# For each of RANKS, the walk's margin that divides the misses by e. Real queries from another
+# subject needed this much on images, words and sentences alike, so no trial settles for less.
+_CAUTIONS = (0.045, 0.024)
+_BUDGET_GROWTH = 1.6
+_LEAST_MISS = 0.008  # for a recall of 0.99. A sample cannot vouch for much more.
+_MAX_RUNGS = 24
+
+
+class _Kind(NamedTuple):
+    """Queries, and their true hits."""
+
+    points: NDArray[Any]
+    asked: NDArray[Any]  # The same; or row numbers, each to be left out of its own search.
+    distances: Floats
+    rows: Rows
+    n_errors: float  # The standard errors that are added to its misses.
+
+
+class _Outcome(NamedTuple):
+    miss: float
+    cost: float
+    n_walked: float
+
+
+class Tester:
+    """A sample of queries for one part. With `strangers`, not only of its own rows."""
+
+    def __init__(
+        self,
+        vectors: Vectors,
+        first: int,
+        cells: Cells,
+        strangers: bool,
+        rng: np.random.Generator,
+        n_threads: int,
+    ) -> None:
+        self._vectors, self._first, self._n_threads = vectors, first, n_threads
+        self._use(cells)
+        rows = first + rng.choice(cells.rows, 2 * _N_OWN, replace=False).astype(np.int64)
+        own, others = np.split(self._points(rows), 2)
+        self._kinds = [self._kind(own, rows[:_N_OWN], 2.5)]
+        if strangers:
+            if cells.frame.metric == "cosine":
+                others = unit_rows(others)
+            (a, b), few = np.split(others, 2), others[: _N_OWN // 4]
+            shrunk = few / 10
+            if cells.frame.metric != "euclidean":  # which would not notice
+                shrunk = 2 * others.mean(axis=0) - few
+            for points in ((a + b) / 2, rng.permuted(others, axis=0)[: len(few)], shrunk):
+                points = np.ascontiguousarray(points, own.dtype)
+                self._kinds.append(self._kind(points, points, 1))
+
+    def try_cells(self) -> Trial:
+        """Each true hit needs a margin that follows from the centres alone."""
+        own = self._kinds[0]
+        needs = [
+            self._margins_needed(kind.points, kind.distances, kind.rows) for kind in self._kinds
+        ]
+        margins = np.array([np.max([_enough(n[:, :k]) for n in needs], axis=0) for k in RANKS])
+        gaps, radii = _core.search.measure_margins(self._cells, own.points, own.distances)
+        shares = np.diff(self._cells.offsets) / len(self._cells.rows) / len(gaps)
+        scanned = [
+            [np.sum((gaps <= 2 * margin * radii[:, [k - 1]]) * shares) for margin in row]
+            for k, row in zip(RANKS, margins, strict=True)
+        ]
+        close = np.maximum(_enough(needs[0][:, : RANKS[0]]), _enough(self._needs_of_near_copies()))
+        nearest = [np.quantile(kind.distances[:, 0], 0.1) for kind in self._kinds[1:]]
+        no_walks = np.empty((len(RANKS), 0, 4))
+        return Trial(margins, np.array(scanned), close, float(min(nearest, default=0)), no_walks)
+
+    def try_walks(self, linked: Cells, trial: Trial) -> Trial:
+        """Add the walks to a trial of the same cells."""
+        self._use(linked)
+        ladders = [
+            self._climb(*step)
+            for step in track(list(zip(RANKS, _CAUTIONS, strict=True)), "Testing")
+        ]
+        longest = max(map(len, ladders))
+        padded = [ladder + ladder[-1:] * (longest - len(ladder)) for ladder in ladders]
+        return trial._replace(walks=np.array(padded))
+
+    def _climb(self, k: int, caution: float) -> list[tuple[float, float, float, float]]:
+        """Raise the margin or the budget, whichever holds the worst kind back."""
+        size = len(self._cells.rows)
+        margin, budget = caution, max(100.0 * k, size / 100)
+        rungs: list[tuple[float, float, float, float]] = []
+        outcomes = [_Outcome(1, 0, 0)] * len(self._kinds)
+        least = 1.0
+        while len(rungs) < _MAX_RUNGS and least > _LEAST_MISS and outcomes[0].cost < size:
+            effort = Effort.walk(k, margin, budget, size, _TRIAL_DEVIATIONS)
+            # A kind that was far from the worst cannot be the worst now.
+            outcomes = [
+                self._outcome(kind, k, effort) if last.miss > least / 2 or not number else last
+                for number, (kind, last) in enumerate(zip(self._kinds, outcomes, strict=True))
+            ]
+            worst = max(outcomes)
+            untried = math.exp(-margin / caution) if len(self._kinds) > 1 else 0
+            least = min(least * 0.999, max(worst.miss, untried))
+            rungs.append((margin, budget, least, outcomes[0].cost))
+            if worst.miss > untried and worst.n_walked > budget / 2 and effort.can_run_out:
+                budget *= _BUDGET_GROWTH
+            else:
+                margin += caution * max(0.5, margin / caution / 6)
+        return rungs
+
+    def _outcome(self, kind: _Kind, k: int, effort: Effort) -> _Outcome:
+        # More hits say more about a query, so fewer queries are needed.
+        count = len(kind.asked) if k == RANKS[0] else len(kind.asked) // 2
+        found, _, n_scanned, n_walked = self._search(kind.asked[:count], k, effort)
+        misses = np.mean(found > kind.distances[:count, [k - 1]], axis=1)
+        miss = misses.mean() + (kind.n_errors * misses.std() + 0.1 / k) / math.sqrt(count)
+        return _Outcome(miss, (n_scanned + WALK_COST * n_walked) / count, n_walked / count)
+
+    def _needs_of_near_copies(self) -> Floats:
+        """For rows that have moved a third of the way to a neighbour, to find where they were."""
+        own = self._kinds[0]
+        rows = own.rows[:, :: RANKS[1] // 10].ravel()
+        starts, ends = self._points(rows), np.repeat(own.points, 10, axis=0)
+        if self._cells.frame.metric == "cosine":
+            starts, ends = unit_rows(starts), unit_rows(ends)
+        moved = np.ascontiguousarray((2 * starts + ends) / 3, starts.dtype)
+        distances, _ = self._searcher.nearest_among(moved, rows[:, None], 1, True, self._n_threads)
+        return self._margins_needed(moved, distances, rows[:, None])
+
+    def _margins_needed(self, points: NDArray[Any], distances: Floats, rows: Rows) -> Floats:
+        cells = self._cells
+        gaps, radii = _core.search.measure_margins(cells, points, distances)
+        homes = np.searchsorted(cells.offsets, cells.positions[rows - self._first], "right") - 1
+        return np.minimum(np.take_along_axis(gaps, homes, axis=1) / (2 * radii), 1)
+
+    def _use(self, cells: Cells) -> None:
+        part = _Alone(self._first, len(cells.positions), cells)
+        rows = np.sort(cells.rows).astype(np.int64) + self._first
+        self._cells = cells
+        self._searcher = _core.search.Searcher(
+            cells.frame.metric, self._vectors.sets, (part,), None, rows, None
+        )
+
+    def _points(self, rows: Rows) -> NDArray[Any]:
+        points = self._vectors.take(rows)
+        return points.astype(np.promote_types(points.dtype, np.float32), copy=False)
+
+    def _kind(self, points: NDArray[Any], asked: NDArray[Any], n_errors: float) -> _Kind:
+        distances, rows, *_ = self._search(asked, RANKS[-1], Effort.everything(_TRUTH_DEVIATIONS))
+        return _Kind(points, asked, distances, rows, n_errors)
+
+    def _search(self, asked: NDArray[Any], k: int, effort: Effort) -> tuple[Any, Any, int, int]:
+        request = _core.search.Request(k, math.inf, [effort])
+        return self._searcher.trial(asked, request, self._n_threads)
+
+
+class _Alone(NamedTuple):
+    first: int
+    n_rows: int
+    structure: Cells
+
+
+def _enough(needs: Floats) -> NDArray[np.float64]:
+    """The margins that serve all but each of MISSES, and a third fewer for the sample's error."""
+    return np.quantile(needs, 1 - MISSES * 2 / 3, method="higher").astype(np.float64)
