@@ -13,31 +13,35 @@ from bitfold.cli import main
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_commands_in_the_manual_run(tmp_path, monkeypatch, capsys):
-    pytest.importorskip("pyarrow")
+@pytest.mark.parametrize("page", ["command-line.md", "duplicates.md"])
+def test_the_commands_in_the_manual_run(page, capsys):
     pytest.importorskip("matplotlib")
-    monkeypatch.chdir(tmp_path)
-    X = np.random.default_rng(0).normal(size=(60, 3))
+    X = np.random.default_rng(0).normal(size=(60, 8))
     ids = ["home", *(f"page{i}" for i in range(1, 60))]
     rows = [",".join(map(str, x)) for x in X]
     for name, lines in {
-        "pages": ["id,a,b,c", *map("{},{}".format, ids, rows)],
+        "pages": ["id,a,b,c,d,e,f,g,h", *map("{},{}".format, ids, rows)],
         "links": ["source,target", *map("{},{}".format, ids, ids[1:])],
-        "new-pages": ["id,a,b,c", f"new,{rows[0]}"],
+        "new-pages": ["id,a,b,c,d,e,f,g,h", f"new,{rows[0]}"],
         "new-links": ["source,target", "new,home"],
-        "products": ["label,a,b,c", *map("{},{}".format, "xy" * 30, rows)],
+        "hashes": ["path,phash", *(f"{i}.png,{x.tobytes()[:8].hex()}" for i, x in enumerate(X))],
+        "fingerprints": ["id,fp", *(f"m{i},{7**i % 2**32:032b}" for i in range(60))],
+        "products": ["label,a,b,c,d,e,f,g,h", *map("{},{}".format, "xy" * 30, rows)],
     }.items():
         Path(f"{name}.csv").write_text("\n".join(lines))
     np.save("embeddings.npy", X)
-    np.save("queries.npy", X[:2])
+    for name in ("queries", "test"):
+        np.save(f"{name}.npy", X[:2])
+    np.save("train.npy", X)
     for name, listed in {"ids": ids, "in-stock": ids[:9], "deleted": ids[-2:]}.items():
         Path(f"{name}.txt").write_text("\n".join(listed))
-    page = (DOCS / "command-line.md").read_text("utf-8")
-    commands = re.findall(r"^\$ bitfold ([^>\n]+)", page, re.MULTILINE)
+    text = (DOCS / page).read_text("utf-8")
+    commands = re.findall(r"^\$ bitfold ([^>\n]+)(?:> (\S+))?", text, re.MULTILINE)
     assert len(commands) > 8
-    for command in commands:
+    for command, output in commands:
         quick = ["--seeds", "1"] if command.startswith("evaluate") else []
         assert main([*command.split(), *quick]) == 0, (command, capsys.readouterr().err)
+        Path(output or "out").write_text(capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("module", bitfold._SUBMODULES)

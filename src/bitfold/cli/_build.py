@@ -63,12 +63,16 @@ def _index_vectors(args: Namespace) -> tuple[Dataset, Any, str]:
         log.info(f"the {taught} shape the codes, but do not rank the hits of --rerank {rerank}")
     hasher.set_params(n_bits=n_bits, random_state=args.seed)
     y, graph = data.y if source == "labels" else None, data.graph if source == "graph" else None
+    options = {name: v for name in ("recall", "dtype") if (v := getattr(args, name)) is not None}
+    if options and rerank is None:
+        raise ValueError(f"--{next(iter(options))} needs kept vectors; pass --rerank as well")
     if method == "lsh" and _are_all_equal(data.X):
         # With no mean to learn but the one row, the planes go through the origin.
-        index = bitfold.VectorIndex(hasher.fit(np.outer([1, -1], np.ones(data.X.shape[1]))), rerank)
+        hasher.fit(np.outer([1, -1], np.ones(data.X.shape[1])))
+        index = bitfold.VectorIndex(hasher, rerank, **options)
         index.add(data.X, data.ids)
     else:
-        index = bitfold.VectorIndex(hasher, rerank).fit(data.X, y, graph, data.ids)
+        index = bitfold.VectorIndex(hasher, rerank, **options).fit(data.X, y, graph, data.ids)
     learned = "" if method == "lsh" else f", learned from {_LEARNED_FROM[source]}"
     return data, index, f"{n_bits}-bit {name} codes{learned}; hits rank by {_ranking(rerank)}"
 
@@ -92,7 +96,7 @@ def _choose_defaults(args: Namespace, source: str) -> tuple[str, int, str | None
     if args.rerank in ("none", "projection") or (not is_taught and (args.method or args.param)):
         method, n_bits, rerank = "propagation" if is_taught else "itq", 64, "none"
     elif is_taught or args.train_on:
-        method, n_bits, rerank = "propagation", 64, "none"
+        method, n_bits, rerank = "propagation", 256, "blend"
     else:
         method, n_bits, rerank = "lsh", 256, "euclidean"
     rerank = args.rerank or rerank

@@ -34,15 +34,18 @@ def _has_manifest(path: str) -> bool:
 def _describe_saved(saved: Any) -> dict[str, Any]:
     facts: dict[str, Any] = {"kind": type(saved).__name__}
     if is_index(saved):
-        facts |= {"items": len(saved), "bits": saved.n_bits}
+        facts["items"] = len(saved)
     if isinstance(saved, bitfold.HammingIndex):
-        return facts | {"metric": saved.metric}
-    hasher = getattr(saved, "hasher", saved)
+        return facts | {"bits": saved.n_bits, "metric": saved.metric}
+    hasher, rerank = getattr(saved, "hasher", saved), getattr(saved, "rerank", None)
+    ranking = {"rerank": rerank, "recall": saved.recall if rerank else None}
+    if hasher is None:
+        return facts | {"features": saved.n_features if len(saved) else None} | ranking
     return facts | {
-        "method": type(hasher).__name__,
         "bits": hasher.n_bits,
+        "method": type(hasher).__name__,
         "features": getattr(hasher, "n_features_in_", None),
-        "rerank": getattr(saved, "rerank", None),
+        **ranking,
         "parameters": " ".join(f"{name}={value}" for name, value in hasher.get_params().items()),
     }
 

@@ -3,6 +3,7 @@
 import argparse
 import codecs
 import json
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,22 @@ def at_least(minimum: int) -> Callable[[str], int]:
         if not text.isdecimal() or int(text) < minimum:
             raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {minimum} up")
         return int(text)
+
+    return parse
+
+
+def between(minimum: float, maximum: float) -> Callable[[str], float]:
+    """Return the type of a number with limits."""
+
+    def parse(text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not (math.isfinite(value) and minimum <= value <= maximum):
+            limits = f"from {minimum} " + (f"to {maximum}" if math.isfinite(maximum) else "up")
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number {limits}")
+        return value
 
     return parse
 
@@ -59,6 +76,19 @@ def _encoding(text: str) -> str:
         raise argparse.ArgumentTypeError(f"{text!r} is not a known encoding") from None
     name = codecs.lookup(text).name
     return "utf-8-sig" if name == "utf-8" else name
+
+
+def add_thresholds(add: Callable[..., object], *short_name: str) -> None:
+    """Add the three kinds of threshold to a group that takes only one option."""
+    add("--min-similarity", type=between(-1, 1), metavar="S", help="a cosine, or Jaccard's")
+    add("--radius", type=between(0, math.inf), metavar="R", help="a Euclidean distance")
+    add(*short_name, "--max-distance", type=at_least(0), metavar="BITS", help="between codes")
+
+
+def add_recall(parser: Parser, default: str) -> None:
+    """Add the share of the true hits to find."""
+    meaning = f"the share of the true hits to find; 1 is exact (default: {default})"
+    parser.add_argument("--recall", type=between(0, 1), metavar="SHARE", help=meaning)
 
 
 def add_links(parser: Parser, meaning: str) -> None:

@@ -11,7 +11,9 @@ from bitfold.cli._options import (
     add_common,
     add_format,
     add_links,
+    add_recall,
     add_table_options,
+    add_thresholds,
     add_training,
     at_least,
     method,
@@ -123,8 +125,14 @@ def _build(commands: Any) -> argparse.ArgumentParser:
     add("-b", "--bits", type=at_least(1), metavar="B", help="default: 256, or 64 for codes alone")
     add(
         "--rerank",
-        choices=["euclidean", "cosine", "dot", "projection", "none"],
+        choices=["euclidean", "cosine", "dot", "blend", "projection", "none"],
         help="what hits rank by. projection keeps only unrounded codes, and none only codes",
+    )
+    add_recall(parser, "0.95")
+    add(
+        "--dtype",
+        choices=["float16", "float32", "float64", "int8", "uint8"],
+        help="keep the vectors in this type (default: one that rounds nothing)",
     )
     add("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
     add_training(parser)
@@ -177,7 +185,8 @@ def _search(commands: Any) -> argparse.ArgumentParser:
         commands,
         "search",
         "find the items nearest to queries, or to stored items",
-        "Prints query,rank,id,distance. Distances are in bits, unless the index reranks.",
+        "Prints query,rank,id,distance. A threshold takes the place of -k, and gives every hit "
+        "that close.",
         "INDEX (QUERIES | --id ID ... | --all)",
         "embeddings.index queries.npy -k 5",
         "pages.index --id home about",
@@ -190,7 +199,8 @@ def _search(commands: Any) -> argparse.ArgumentParser:
     add("--all", action="store_true", help="search around every stored item")
     limit = parser.add_mutually_exclusive_group().add_argument
     limit("-k", type=at_least(1), default=10, help="hits for each query (default: 10)")
-    limit("--max-distance", type=at_least(0), metavar="BITS", help="every hit within BITS")
+    add_thresholds(limit)
+    add_recall(parser, "the index's")
     add("--candidates", type=at_least(1), metavar="N", help="codes to rerank for each query")
     add("--allow", metavar="FILE", help="find only the items whose ids are in this file")
     add_links(parser, "links from the queries to stored items")
@@ -224,18 +234,25 @@ def _duplicates(commands: Any) -> argparse.ArgumentParser:
     parser = _command(
         commands,
         "duplicates",
-        "list the stored items whose codes are nearly equal",
-        "Prints left,right,distance, or group,id. Build with --method itq --bits 128 or more, "
-        "so that only items which are nearly the same have such codes.",
-        "INDEX",
-        "embeddings.index --max-distance 8",
-        "embeddings.index --groups",
+        "find the items that repeat others",
+        "Prints left,right,distance for each pair. With --drop, or a file of NEW items, it prints "
+        "id,original,distance. The default threshold is a cosine of 0.99, or 3 bits for hashes.",
+        "INDEX [NEW ...]",
+        "embeddings.index --min-similarity 0.95 --drop > repeats.csv",
+        "hashes.index --max-distance 8 --groups",
+        "train.index test.npy --min-similarity 0.95",
     )
     add = parser.add_argument
     add("index", metavar="INDEX")
-    add("-d", "--max-distance", type=at_least(0), default=3, metavar="BITS", help="default: 3")
-    add("--groups", action="store_true", help="print the groups that the pairs form")
+    add("new", metavar="NEW", nargs="*", help="check these items against the stored ones")
+    add_thresholds(parser.add_mutually_exclusive_group().add_argument, "-d")
+    shown = parser.add_mutually_exclusive_group().add_argument
+    shown("--groups", action="store_true", help="print group,id for the chains that pairs form")
+    shown("--drop", action="store_true", help="print what to remove; the index stays as it is")
+    add_recall(parser, "0.99")
+    add_codes(parser)
     add_format(parser)
+    add_table_options(parser)
     return parser
 
 

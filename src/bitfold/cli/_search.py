@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bitfold import HammingIndex, hamming
+from bitfold import HammingIndex
 from bitfold.cli._inputs import Array, batches, log, row_ids, table_options
 from bitfold.cli._output import write_rows
 from bitfold.cli._saved import check_metric, find_typed, load_index, read_like, read_links
-from bitfold.io import match_ids, read_ids, unguard_formula
+from bitfold.cli._thresholds import Threshold, recall_option, stated_threshold
+from bitfold.io import read_ids, unguard_formula
 
 _HITS_PER_BATCH = 1 << 18
 _MAX_BATCH = 4096
@@ -30,13 +31,16 @@ def run(args: Namespace) -> None:
         raise ValueError(f"{args.index} holds codes alone, which take no links")
     if args.codes and not isinstance(index, HammingIndex):
         index = _codes_of(index)
-    options = {"allowed": _read_allowed(index, args)} if args.allow else {}
+    threshold = stated_threshold(index, args)
+    options = recall_option(index, args)
+    if args.allow:
+        options["allowed"] = _read_allowed(index, args)
     if args.candidates:
-        if not getattr(index, "rerank", None) or args.max_distance is not None:
+        if not getattr(index, "rerank", None) or threshold:
             raise ValueError("--candidates goes with -k, on an index that was built with --rerank")
         options["n_candidates"] = args.candidates
     search = _search_file if args.queries else _search_stored
-    write_rows(("query", "rank", "id", "distance"), search(index, args, options), args)
+    write_rows(("query", "rank", "id", "distance"), search(index, args, threshold, options), args)
 
 
 def _codes_of(index: Any) -> HammingIndex:
@@ -52,10 +56,12 @@ def _read_allowed(index: Any, args: Namespace) -> Any:
         if n_unknown == len(rows):
             raise ValueError(f"{args.allow}: none of these ids is in the index")
         log.info(f"{args.allow}: skipped {n_unknown:,} ids that are not in the index")
-    return stored[rows[rows >= 0]]
+    return index.filter(stored[rows[rows >= 0]])
 
 
-def _search_file(index: Any, args: Namespace, options: dict[str, Any]) -> Iterator[Columns]:
+def _search_file(
+    index: Any, args: Namespace, threshold: Threshold, options: dict[str, Any]
+) -> Iterator[Columns]:
     data = read_like(index, args.queries, args)
     queries = data.X if data.queries is None else data.queries
     names = row_ids(data) if data.queries is None else np.arange(len(queries))
@@ -63,29 +69,23 @@ def _search_file(index: Any, args: Namespace, options: dict[str, Any]) -> Iterat
     for batch in _batches(len(names), args):
         if links:
             options["links"] = links[batch]
-        if args.max_distance is None:
-            yield _from_top(names[batch], *index.search(queries[batch], args.k, **options))
-        else:
-            hits = index.search_radius(queries[batch], args.max_distance, **options)
+        if threshold:
+            hits = index.search_radius(queries[batch], **threshold, **options)
             yield _from_lists(names[batch], *hits)
+        else:
+            yield _from_top(names[batch], *index.search(queries[batch], args.k, **options))
 
 
-def _search_stored(index: Any, args: Namespace, options: dict[str, Any]) -> Iterator[Columns]:
+def _search_stored(
+    index: Any, args: Namespace, threshold: Threshold, options: dict[str, Any]
+) -> Iterator[Columns]:
     names = index.ids if args.all else _stored_ids(index, args.id)
-    if args.max_distance is None:
-        for batch in _batches(len(names), args):
-            yield _from_top(names[batch], *index.neighbors(names[batch], args.k, **options))
-        return
-    ids, codes = index.ids, index.codes
-    own_rows = match_ids(names, ids)
     for batch in _batches(len(names), args):
-        own = own_rows[batch]
-        offsets, distances, rows = hamming.radius(codes[own], codes, args.max_distance)
-        others = rows != np.repeat(own, np.diff(offsets))
-        if args.allow:
-            others &= np.isin(ids[rows], options["allowed"])
-        offsets = np.concatenate([[0], others.cumsum()])[offsets]
-        yield _from_lists(names[batch], offsets, distances[others], ids[rows[others]])
+        if threshold:
+            hits = index.neighbors_radius(names[batch], **threshold, **options)
+            yield _from_lists(names[batch], *hits)
+        else:
+            yield _from_top(names[batch], *index.neighbors(names[batch], args.k, **options))
 
 
 def _stored_ids(index: Any, typed: list[str]) -> Array:
