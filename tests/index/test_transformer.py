@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.cluster import DBSCAN
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.manifold import Isomap
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
@@ -10,11 +10,31 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from bitfold import LSH, HashingNeighborsTransformer
 
-EXHAUSTIVE = [{"hasher": LSH(8), "n_candidates": 200}]
+EXHAUSTIVE = [{"recall": 1}, {"n_candidates": 200}, {"hasher": LSH(8), "n_candidates": 200}]
 
 
-def test_it_is_a_scikit_learn_estimator():
-    check_estimator(HashingNeighborsTransformer(hasher=LSH(32)), on_skip=None)
+@pytest.mark.parametrize("hasher", [None, LSH(32)])
+def test_it_is_a_scikit_learn_estimator(hasher):
+    check_estimator(HashingNeighborsTransformer(hasher=hasher), on_skip=None)
+
+
+def test_the_default_learns_nothing_and_reaches_the_recall_on_many_clustered_rows():
+    X, _ = make_blobs(20_200, 32, centers=20, random_state=0)
+    ours, exact = (
+        HashingNeighborsTransformer(10).fit(X[200:]),
+        KNeighborsTransformer(n_neighbors=10),
+    )
+    true = exact.fit(X[200:]).kneighbors(X[:200])[1]
+    for recall in (0.95, 1):
+        found = ours.set_params(recall=recall).kneighbors(X[:200])[1]
+        assert (true[:, :, None] == found[:, None]).any(axis=2).mean() >= recall
+    assert ours.index_.hasher is None
+
+
+@pytest.mark.parametrize("n_rows", [1, 4])
+def test_rows_with_nothing_to_learn_from(n_rows):
+    transformer = HashingNeighborsTransformer(1, mode="connectivity").fit(np.ones((n_rows, 2)))
+    assert transformer.kneighbors([[1, 4]])[0].tolist() == [[3]]
 
 
 def assert_same_graph(ours, theirs):

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bitfold._common.checks import Sparse, check_choice, check_flag, check_integer
 from bitfold.hashers import ITQ, Hasher
-from bitfold.index._vector_index import VectorIndex
+from bitfold.index._vector_index import DEFAULT_RECALL, VectorIndex
 
 
 class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -23,10 +23,13 @@ class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMi
     n_neighbors : int
         In "distance" mode each row gets one more, since a training row is its own nearest.
     hasher : Hasher, optional
-        A clone is trained, on the features alone. The default is 256-bit ITQ.
+        Only a number of candidates needs one, and by default gets 256-bit ITQ. A clone is trained,
+        on the features alone.
     metric : {"euclidean", "cosine"}
     mode : {"distance", "connectivity"}
         Whether the graph holds distances or ones.
+    recall : float
+        The share of the true neighbours to find, as a mean over the rows. 1 is exact.
     n_candidates : int or "auto"
         As in `VectorIndex.search`.
     random_state : int, optional
@@ -55,6 +58,7 @@ class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMi
         hasher: Hasher | None = None,
         metric: str = "euclidean",
         mode: str = "distance",
+        recall: float = DEFAULT_RECALL,
         n_candidates: int | str = "auto",
         random_state: Any = None,
         n_threads: int | None = None,
@@ -63,6 +67,7 @@ class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMi
         self.hasher = hasher
         self.metric = metric
         self.mode = mode
+        self.recall = recall
         self.n_candidates = n_candidates
         self.random_state = random_state
         self.n_threads = n_threads
@@ -71,12 +76,14 @@ class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMi
         """Index `X`. `y` is ignored."""
         self._hits_per_row()
         check_choice(self.metric, "metric", "euclidean", "cosine")
-        hasher = ITQ(n_bits=256) if self.hasher is None else clone(self.hasher)
-        if self.random_state is not None:
+        hasher = None if self.hasher is None else clone(self.hasher)
+        if hasher is None and self.n_candidates != "auto":
+            hasher = ITQ(n_bits=256)
+        if hasher is not None and self.random_state is not None:
             hasher.set_params(random_state=self.random_state)
-        X = validate_data(self, X, accept_sparse="csr", ensure_min_samples=2)
-        self.index_ = VectorIndex(hasher, self.metric, n_threads=self.n_threads).fit(X)
-        self.n_samples_fit_ = X.shape[0]
+        index = VectorIndex(hasher, self.metric, recall=self.recall, n_threads=self.n_threads)
+        self.index_ = index.fit(validate_data(self, X, accept_sparse="csr"))
+        self.n_samples_fit_ = len(self.index_)
         return self
 
     def transform(self, X: Any) -> Sparse:
@@ -102,7 +109,7 @@ class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMi
                 f"{k} neighbours a row are too many for n_samples_fit = {self.n_samples_fit_}; "
                 "lower n_neighbors"
             )
-        options: dict[str, Any] = {"n_candidates": self.n_candidates}
+        options: dict[str, Any] = {"n_candidates": self.n_candidates, "recall": self.recall}
         if X is None:
             distances, rows = self.index_.neighbors(self.index_.ids, k, **options)
         else:

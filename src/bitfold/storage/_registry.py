@@ -58,7 +58,7 @@ SAVED_TYPES = (
     _estimator(
         "neighbors_transformer",
         "index.HashingNeighborsTransformer",
-        parameters="n_neighbors hasher metric mode n_candidates random_state n_threads",
+        parameters="n_neighbors hasher metric mode recall n_candidates random_state n_threads",
         learned="index n_samples_fit",
     ),
     _estimator("hash_features", "_features.HashFeatures", "hasher output", learned="hasher"),
