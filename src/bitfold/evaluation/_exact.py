@@ -34,13 +34,14 @@ class ExactSearch:
         for rows in (base, queries):
             values = rows.data if sparse.issparse(rows) else rows
             np.ldexp(values, -exponent, out=values)
-        if metric == "cosine":
-            queries, base = _on_sphere(queries, 0), _on_sphere(base, 1)
         start = time.perf_counter()
-        self._top = knn(base, depth, queries, n_threads=n_threads).rows
+        self._top = knn(base, depth, queries, metric=metric, n_threads=n_threads).rows
         self.seconds = time.perf_counter() - start
         self.nearest = self._order[self._top]
-        if not sparse.issparse(base):
+        self._metric = metric
+        if metric == "cosine":
+            queries, base = normalize(queries, copy=False), normalize(base, copy=False)
+        elif not sparse.issparse(base):
             queries = queries.toarray() if sparse.issparse(queries) else queries
             centre = base.mean(axis=0, dtype=np.float64).astype(base.dtype)
             queries, base = queries - centre, np.subtract(base, centre, out=base)
@@ -54,8 +55,9 @@ class ExactSearch:
         for some in chunks(self._queries.shape[0], len(lengths), _DISTANCES_AT_ONCE):
             queries = self._queries[some]
             squares = safe_sparse_dot(-2 * queries, columns, dense_output=True)
-            squares += lengths
-            squares += row_norms(queries, squared=True)[:, None]
+            if self._metric == "euclidean":  # For cosine, the lengths would add only a constant.
+                squares += lengths
+                squares += row_norms(queries, squared=True)[:, None]
             steps = _steps(squares) if steps is None else steps
             for row, top in zip(squares, self._top[some], strict=True):
                 # A product rounds more than `knn` does, so it orders only the rows after those.
@@ -70,15 +72,6 @@ def _steps(distances: NDArray[Any]) -> NDArray[Any]:
     sample = np.sort(distances.ravel()[:_CURVE_SAMPLE])
     shares = np.geomspace(1 / distances.shape[1], 1, _CURVE_POINTS, endpoint=False)
     return np.append(sample[(shares * len(sample)).astype(int)], sample.dtype.type(np.inf))
-
-
-def _on_sphere(rows: Features, side: int) -> Features:
-    """Unit rows, in place. A zero row gets an axis that the other side lacks: a cosine of 0."""
-    axes = np.zeros((rows.shape[0], 2), rows.dtype)
-    axes[:, side] = row_norms(rows, squared=True) == 0
-    if sparse.issparse(rows):
-        return sparse.hstack([normalize(rows, copy=False), sparse.csr_array(axes)], format="csr")
-    return np.hstack([normalize(rows, copy=False), axes])
 
 
 def bits_per_row(X: Any) -> int:
