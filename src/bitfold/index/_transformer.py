@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bitfold._common.checks import Sparse, check_choice, check_flag, check_integer
 from bitfold.hashers import ITQ, Hasher
 from bitfold.index._vector_index import VectorIndex
-from bitfold.search._efforts import DEFAULT_RECALL
+from bitfold.search import DEFAULT_RECALL
 
 
 class HashingNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
