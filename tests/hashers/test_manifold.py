@@ -138,10 +138,8 @@ def test_far_apart_clusters_get_codes_of_their_own(method):
     def with_gaps(gap):
         return make_blobs(800, 5, centers=4, center_box=(-gap, gap), random_state=0)
 
-    # The refinement spreads each cluster, so a few rows at its edge may fall nearer to another.
-    assert precision(method, *with_gaps(1e5)) > 0.96
-    # Here float32 rounds each cluster to a few points, and which ones depends on the CPU.
-    assert precision(method, *with_gaps(1e9)) > 0.9
+    assert precision(method, *with_gaps(1e5)) == 1
+    assert precision(method, *with_gaps(1e9)) == 1
 
 
 @ALL

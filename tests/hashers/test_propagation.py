@@ -106,6 +106,13 @@ def test_texts_are_joined_by_their_words_and_empty_ones_to_none():
     np.testing.assert_array_equal(found, np.choose((nearest + nearest.T).astype(int), [0, 1, 25]))
 
 
+def test_large_input_without_links_learns_from_a_sample(planted, monkeypatch):
+    problem = planted(n_rows=2400, separation=4)
+    whole = problem.precision(propagation().fit(problem.X[240:]))
+    monkeypatch.setattr("bitfold.hashers.propagation.neighbors._MAX_ROWS", 1000)
+    assert problem.precision(propagation().fit(problem.X[240:])) > whole - 0.02
+
+
 def test_links_alone_find_communities(planted):
     problem = planted(n_features=2, separation=0, degree=12, homophily=0.9)
     assert problem.precision(problem.fit_links(propagation()), with_links=True) > 0.8

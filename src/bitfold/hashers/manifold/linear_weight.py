@@ -18,6 +18,8 @@ _STEEPNESS = 6
 _WEIGHT_RANGE = (0.25, 8.0)
 # There are wide gaps if this quantile of the squared distances is below this share of their mean.
 _NEAR_PAIRS, _GAP_SHARE = 0.15, 0.25
+# Clusters far narrower than their gaps are rounded to a few points, whose edges cross the gaps.
+_NEAREST_PAIRS, _ROUNDED_SHARE = 0.02, 1e-5
 
 
 def standardized(embedding: Floats) -> Floats:
@@ -41,18 +43,21 @@ def choose_linear_weight(
     if not isinstance(given, str):
         return float(given)
     probes = sample_rows(len(points), _N_PROBES, rng)
+    squares = pdist(points[probes], "sqeuclidean")
+    squares /= squares.mean()
+    if np.quantile(squares, _NEAREST_PAIRS, method="lower") < _ROUNDED_SHARE:
+        return _WEIGHT_RANGE[1]
     rank = min(_MAX_RANK, 2 + len(points) // _ROWS_PER_RANK)
     held_out = graph.knn(points, rank, points[probes], n_threads=n_threads).rows[:, rank // 2 :]
     in_graph = _spread(embedding, probes, held_out)
-    linear = _spread(points, probes, held_out) / _share_within_groups(points[probes])
+    linear = _spread(points, probes, held_out) / _share_within_groups(squares)
     weight = _WEIGHT_AT_PAR * ((in_graph + _SLACK) / (linear + _SLACK)) ** _STEEPNESS
     return float(np.clip(weight, *_WEIGHT_RANGE))
 
 
-def _share_within_groups(points: Floats) -> float:
+def _share_within_groups(squares: NDArray[np.float64]) -> float:
     """1, unless a few wide gaps hold most of the variance, and make any neighbours look near."""
-    squares = pdist(points, "sqeuclidean")
-    share = np.quantile(squares, _NEAR_PAIRS) / squares.mean()
+    share = np.quantile(squares, _NEAR_PAIRS)
     return float(np.clip((share / _GAP_SHARE) ** 2, share, 1))
 
 

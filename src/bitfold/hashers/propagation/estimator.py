@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from bitfold._common.arrays import Floats, row_norms
+from bitfold._common.arrays import Floats, multiply, row_norms, unit_rows
 from bitfold._common.checks import (
     Codes,
     Features,
@@ -30,7 +30,7 @@ from bitfold.hashers.stages.detail import (
     fit_long_rotation,
 )
 from bitfold.hashers.stages.linear_map import LinearMap
-from bitfold.hashers.stages.link_shares import BORROWED_WEIGHT, count_links
+from bitfold.hashers.stages.link_shares import BORROWED_WEIGHT, count_links, link_shares
 from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample
 from bitfold.hashers.stages.streaming import map_rows
 
@@ -39,6 +39,7 @@ _DETAIL_WEIGHTS = (0.9, 1.2)
 # Each round encodes the training rows from their targets' last projections. After these few, a
 # row that is encoded again stays where it is.
 _SETTLING_ROUNDS = 3
+_CHUNK_ROW_SIZE = 512
 
 
 class PropagationHash(Hasher):
@@ -200,24 +201,31 @@ class PropagationHash(Hasher):
         )
 
     def _project_training_rows(self, X: Features, kinds: Floats, graph: Sparse | None) -> Floats:
+        """Start from the kinds that were learned, and let linked rows settle as new rows would."""
         projector, n_threads = self.projector_, self.n_threads
-        links: Sparse = graph if self.link_weight_ else None
-        degrees = np.zeros(len(kinds)) if links is None else count_links(links)
-        chunk_parts = {}
+        if graph is None or not self.link_weight_:
 
-        def place(rows: Features, chunk: slice) -> Floats:
-            if links is None:
+            def project(rows: Features, chunk: slice) -> Floats:
                 parts = [kinds[chunk], *(part(rows, n_threads) for part in projector.features)]
-            else:
-                parts = chunk_parts[chunk.start, chunk.stop] = projector.parts(rows, n_threads)
+                return projector.rotate(parts, np.zeros(rows.shape[0]), n_threads)
+
+            return map_rows(X, project, self.n_bits_, working_size=_CHUNK_ROW_SIZE)
+
+        shares, degrees = link_shares(graph), count_links(graph)
+        runs = []
+
+        def start(rows: Features, chunk: slice) -> Floats:
+            parts = projector.parts(rows, n_threads)
+            runs.append((chunk, parts))
             return projector.rotate([kinds[chunk], *parts[1:]], degrees[chunk], n_threads)
 
-        projections = map_rows(X, place, self.n_bits_, working_size=256)
-        for _ in track(range(0 if links is None else _SETTLING_ROUNDS), "Links"):
-            targets, projections = projections, np.empty_like(projections)
-            for (start, stop), parts in chunk_parts.items():
-                chunk = slice(start, stop)
-                projections[chunk] = projector.project(parts, n_threads, links[chunk], targets)
+        projections = map_rows(X, start, self.n_bits_, working_size=_CHUNK_ROW_SIZE)
+        for _ in track(range(_SETTLING_ROUNDS), "Links"):
+            targets = unit_rows(projections)
+            for chunk, parts in runs:
+                means = multiply(shares[chunk], targets, n_threads)
+                projections[chunk] = projector.project(parts, means, degrees[chunk], n_threads)
+            del targets
         return projections
 
     def _encode_linked(

@@ -1,15 +1,19 @@
 """PropagationHash's embedding of rows that have features alone."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
-from bitfold._common.arrays import Floats, unit_rows
+from bitfold._common.arrays import Floats, sample_rows, unit_rows
 from bitfold._common.checks import Features, Sparse
 from bitfold.hashers.propagation.modes import find_modes
 from bitfold.hashers.propagation.smoothing import leading_directions, propagate, random_walk
 from bitfold.hashers.propagation.training import Embedding, Training
 from bitfold.hashers.stages.affinity import nearest_rows
 
+# Finding neighbours takes more than linear time, so larger input learns from a sample.
+_MAX_ROWS = 100_000
 _N_NEIGHBORS = 10
 # Mutual neighbours are more often of one kind. A walk takes the square root of this.
 _MUTUAL_WEIGHT = 25
@@ -21,6 +25,11 @@ _FEATURE_WEIGHT = 0.3
 
 def embed_neighbors(training: Training, n_dimensions: int | None) -> Embedding:
     """Smooth over each row's nearest, then again over its nearest in what features predict."""
+    if training.X.shape[0] > _MAX_ROWS:
+        rows = sample_rows(training.X.shape[0], _MAX_ROWS, training.rng)
+        sample = Training(training.X[rows], training.rng, training.n_threads)
+        embedding = embed_neighbors(sample, n_dimensions)
+        return replace(embedding, directions=unit_rows(training.predict(embedding.regression)))
 
     def embed(points: Features) -> Floats:
         walk = random_walk(neighbor_graph(training, points))
@@ -32,7 +41,7 @@ def embed_neighbors(training: Training, n_dimensions: int | None) -> Embedding:
     is_text = sparse.issparse(training.X) and not training.is_narrow
     draft = embed(unit_rows(training.X) if is_text else nearby)
     directions = embed(np.hstack([unit_rows(training.predict(training.regress(draft))), nearby]))
-    regression = training.regress(directions, kernel=training.is_narrow)
+    regression = training.regress(directions, kernel=not is_text)
     directions += np.float32(_PREDICTION_WEIGHT) * unit_rows(training.predict(regression))
     directions = unit_rows(directions)
     modes = find_modes(directions, training.rng, training.n_threads)

@@ -10,7 +10,7 @@ from bitfold._common.arrays import Floats, multiply, row_norms, unit_rows
 from bitfold._common.checks import Features, Sparse
 from bitfold.hashers.propagation.modes import Modes
 from bitfold.hashers.stages.detail import Detail
-from bitfold.hashers.stages.linear_map import LinearMap, product, take_columns
+from bitfold.hashers.stages.linear_map import LinearMap, product
 from bitfold.hashers.stages.link_shares import SILENCE, count_links, link_shares, tidy
 from bitfold.hashers.stages.regression import Regression
 
@@ -40,7 +40,15 @@ class Projector:
         links: Sparse | None = None,
         targets: Floats | None = None,
     ) -> Floats:
-        return self.project(self.parts(rows, n_threads), n_threads, links, targets)
+        parts = self.parts(rows, n_threads)
+        if links is None or targets is None or self.from_targets is None:
+            return self.project(parts, None, np.zeros(rows.shape[0]), n_threads)
+        links = tidy(links)
+        used, columns = np.unique(links.indices, return_inverse=True)
+        links = type(links)((links.data, columns, links.indptr), shape=(rows.shape[0], len(used)))
+        shares = link_shares(links, self.count_links(targets[used]), self.silence)
+        means = multiply(shares, unit_rows(targets[used]), n_threads)
+        return self.project(parts, means, count_links(links), n_threads)
 
     def parts(self, rows: Features, n_threads: int | None) -> list[Floats]:
         """What the features alone say: the kind, and then each of `features`."""
@@ -48,15 +56,15 @@ class Projector:
         return [kinds, *(part(rows, n_threads) for part in self.features)]
 
     def project(
-        self, parts: list[Floats], n_threads: int | None, links: Sparse | None, targets: Any
+        self,
+        parts: list[Floats],
+        means: Floats | None,
+        degrees: NDArray[Any],
+        n_threads: int | None,
     ) -> Floats:
-        degrees = np.zeros(len(parts[0]), np.int64)
+        """Project rows that have `degrees` links, whose targets' unit projections have `means`."""
         said = np.zeros((len(degrees), 1), np.float32)
-        if links is not None and self.from_targets is not None and (links := tidy(links)).nnz:
-            degrees, used = count_links(links), np.unique(links.indices)
-            targets = np.asarray(targets[used])
-            shares = link_shares(take_columns(links, used), self.count_links(targets), self.silence)
-            means = multiply(shares, unit_rows(targets), n_threads)
+        if means is not None and self.from_targets is not None:
             ends = np.cumsum([part.shape[1] for part in parts[:-1]])
             borrowed = np.hsplit(product(means, self.from_targets, n_threads), ends)
             said[:, 0] = np.minimum(row_norms(borrowed[0]) / self.clear_length, 1)

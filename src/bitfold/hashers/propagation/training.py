@@ -19,7 +19,6 @@ from bitfold.hashers.stages.streaming import map_rows
 _PRINCIPAL_COMPONENTS = 96
 _NEIGHBOUR_COMPONENTS = 64
 _OWN_COMPONENTS = 12
-_OWN_EMPHASIS = 0.25
 _NARROW_SHARE = 0.8
 
 
@@ -36,7 +35,7 @@ class Training:
     @property
     def own_components(self) -> LinearMap:
         """The map to the few components that hold the features' own kinds."""
-        return self.components.leading(_OWN_COMPONENTS, self.components.variances**_OWN_EMPHASIS)
+        return self.components.leading(_OWN_COMPONENTS)
 
     @property
     def is_narrow(self) -> bool:
