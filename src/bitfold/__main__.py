@@ -1,7 +1,5 @@
 """``python -m bitfold``."""
 
-import sys
+from bitfold.cli import run_as_process
 
-from bitfold.cli import main
-
-sys.exit(main())
+run_as_process()

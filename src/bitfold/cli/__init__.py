@@ -1,5 +1,6 @@
 """The ``bitfold`` command. Each subcommand's module is imported only when it runs."""
 
+import gc
 import importlib
 import logging
 import os
@@ -7,11 +8,12 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NoReturn
 
 from bitfold._common.progress import showing
 from bitfold.cli._parser import make_parser
 
-__all__ = ["main"]
+__all__ = ["main", "run_as_process"]
 
 # What a shell reports for a process that the signal ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -27,6 +29,16 @@ class _Remarks(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self.lines.append(record.getMessage())
+
+
+def run_as_process() -> NoReturn:
+    """Run the command line as the whole of a process, which may therefore be tuned for it."""
+    # Most objects come from importing scikit-learn and live to the end. Searching them for
+    # cycles, on the way and again at exit, would take a quarter of a short command's time.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
