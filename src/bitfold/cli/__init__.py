@@ -34,7 +34,7 @@ class _Remarks(logging.Handler):
 def run_as_process() -> NoReturn:
     """Run the command line as the whole of a process, which may therefore be tuned for it."""
     # Most objects come from importing scikit-learn and live to the end. Searching them for
-    # cycles, on the way and again at exit, would take a quarter of a short command's time.
+    # cycles, on the way and again at exit, would take a fifth of a short command's time.
     gc.set_threshold(200_000)
     status = main()
     gc.freeze()
