@@ -87,6 +87,31 @@ def index_fitted_on_all_threads():
     return bitfold.VectorIndex(bitfold.ITQ(64, random_state=0), "euclidean").fit(X)
 
 
+def use_index_with_a_late_setting(n_threads):
+    index = index_fitted_on_all_threads()
+    index.n_threads = n_threads
+    index.encode(np.tile(many, (10, 1)))
+    use_fitted_index(index)
+
+
+def use_index_of_vectors_alone(n_threads):
+    index = bitfold.VectorIndex(rerank="cosine", n_threads=n_threads)
+    index.add(many)
+    index.add(many + 1)
+    index.search(few_rows, 10)
+    index.search(few_rows, 10, recall=1, allowed=index.filter(np.arange(9000)))
+    index.search_radius(few_rows, min_similarity=0.99)
+    index.pairs(min_similarity=0.99)
+    index.duplicates(min_similarity=0.99)
+
+
+def use_blend(n_threads):
+    hasher = bitfold.PropagationHash(64, random_state=0)
+    index = bitfold.VectorIndex(hasher, "blend", n_threads=n_threads).fit(X, y)
+    index.add(many[::4])
+    index.search(few_rows, 10)
+
+
 def use_fitted_index(index):
     index.add(many[::2] + 1)
     index.encode(many)
@@ -107,6 +132,9 @@ def use_evaluate(n_threads):
 INDEXES = {
     "HammingIndex": use_hamming_index,
     **{f"VectorIndex, {each}": partial(use_vector_index, each) for each in (None, "cosine", "dot")},
+    "VectorIndex, set after fit": use_index_with_a_late_setting,
+    "VectorIndex, no hasher": use_index_of_vectors_alone,
+    "VectorIndex, blend": use_blend,
     "HashingNeighborsTransformer": use_transformer,
 }
 CALLS = {

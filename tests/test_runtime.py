@@ -90,7 +90,7 @@ def test_ctrl_c_stops_a_kernel(call, n_threads):
     "calls",
     [
         "[*KERNELS.values(), INDEXES['HammingIndex']]",
-        "[INDEXES['VectorIndex, cosine'], CALLS['HSD'], CALLS['IsoMH']]",
+        "map(CALLS.get, ['VectorIndex, cosine', 'VectorIndex, no hasher', 'HSD', 'IsoMH'])",
         "[endless, endless_with_a_bar]",
     ],
 )

@@ -127,7 +127,7 @@ Array<double> distances_from(const Array<double>& point, const py::tuple& sets,
 
 Array<float> rotated(py::handle given, const Array<float>& points) {
   const Frame frame = view_frame(given);
-  Array<float> values({points.shape(0), frame.n_dimensions()});
+  Array<float> values({int64_t{points.shape(0)}, frame.n_dimensions()});
   rotate(frame, view(points), mutable_view(values));
   return values;
 }
