@@ -150,6 +150,37 @@ bitfold_status hsd_objective(const double* L, const double* H, int64_t d, int64_
   });
 }
 
+bitfold_status weighted_topk(const float* queries, int64_t n_queries, int64_t n_bits,
+                             const bitfold_codes* codes, int64_t k, float* distances, int64_t* rows,
+                             int n_threads) {
+  return guarded(n_threads, [&](Context& context) {
+    require(is_valid(codes), "codes needs data, 1 to 8191 bytes a code, and a stride that long");
+    require(n_bits > 0 && divide_up(n_bits, 8) == codes->n_bytes, "n_bits does not fit the codes");
+    require(k <= codes->n_rows, "k exceeds the number of codes");
+    const Matrix<const float> asked = matrix(queries, n_queries, n_bits);
+    const Matrix<float> to_distances = matrix(distances, n_queries, k);
+    const Matrix<int64_t> to_rows = matrix(rows, n_queries, k);
+    const int n_workers = context.workers_for(0.1 * n_queries * codes->n_rows * codes->n_bytes);
+    parallel_for(context, k ? n_queries : 0, n_workers, [&](int64_t q, int) {
+      const bitfold_weights weights(asked.row(q), n_bits);
+      bitfold_weighted_top top = {to_distances.row(q), to_rows.row(q), k, 0};
+      weighted_scan(&weights, codes, nullptr, &top);
+      sort_weighted_top(&top);
+    });
+  });
+}
+
+bitfold_status weigh(const float* query, int64_t n_bits, bitfold_weights** weights) {
+  if (weights) *weights = nullptr;
+  return guarded(1, [&](Context&) {
+    require(query && weights, "query or weights is NULL");
+    require(n_bits > 0 && n_bits <= 8 * hamming::max_code_bytes, "n_bits must be from 1 to 65528");
+    *weights = new bitfold_weights(query, n_bits);
+  });
+}
+
+void free_weights(bitfold_weights* weights) { delete weights; }
+
 const char* simd() { return simd_name(simd_level()); }
 const char* last_error() { return error_text; }
 
@@ -168,6 +199,11 @@ constexpr bitfold_api table = {
     shortest_paths<float>,
     shortest_paths<double>,
     hsd_objective,
+    weighted_topk,
+    weigh,
+    free_weights,
+    weighted_scan,
+    sort_weighted_top,
 };
 
 }  // namespace

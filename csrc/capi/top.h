@@ -2,7 +2,11 @@
 #pragma once
 
 #include "bitfold/bitfold.h"
-#include "hamming/sink.h"
+#include "hamming/weighted.h"
+
+struct bitfold_weights : bitfold::hamming::Weights {
+  using Weights::Weights;
+};
 
 namespace bitfold::capi {
 
@@ -19,5 +23,9 @@ inline hamming::Codes view(const bitfold_codes& codes) {
 bitfold_status scan(const uint8_t* query, const bitfold_codes* list, const int64_t* ids,
                     bitfold_top* top);
 void sort_top(bitfold_top* top);
+
+bitfold_status weighted_scan(const bitfold_weights* weights, const bitfold_codes* list,
+                             const int64_t* ids, bitfold_weighted_top* top);
+void sort_weighted_top(bitfold_weighted_top* top);
 
 }  // namespace bitfold::capi

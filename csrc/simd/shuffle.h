@@ -38,7 +38,7 @@ struct ShiftIn {
   static BITFOLD_INLINE constexpr int from(int i) { return lanes<float> - 1 + i; }
 };
 
-// The sums of the lanes of n vectors, in order. n is the number of lanes.
+// The sum of each n lanes in turn, of n vectors end to end.
 template <int n, typename V>
 BITFOLD_INLINE V lane_sums(const V* vectors) {
   if constexpr (n == 1) {

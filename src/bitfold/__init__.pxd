@@ -30,6 +30,15 @@ cdef extern from "bitfold/bitfold.h":
         int64_t k
         int64_t size
 
+    ctypedef struct bitfold_weighted_top:
+        float* distances
+        int64_t* ids
+        int64_t k
+        int64_t size
+
+    ctypedef struct bitfold_weights:
+        pass
+
     ctypedef struct bitfold_graph:
         const int64_t* offsets
         const int32_t* targets
@@ -70,5 +79,15 @@ cdef extern from "bitfold/bitfold.h":
         bitfold_status (*hsd)(
             const double* L, const double* H, int64_t d, int64_t c, double beta, double* value,
             double* gradient, int n_threads) noexcept nogil
+        bitfold_status (*weighted_topk)(
+            const float* queries, int64_t n_queries, int64_t n_bits, const bitfold_codes* codes,
+            int64_t k, float* distances, int64_t* rows, int n_threads) noexcept nogil
+        bitfold_status (*weigh)(
+            const float* query, int64_t n_bits, bitfold_weights** weights) noexcept nogil
+        void (*free_weights)(bitfold_weights* weights) noexcept nogil
+        bitfold_status (*weighted_scan)(
+            const bitfold_weights* weights, const bitfold_codes* list, const int64_t* ids,
+            bitfold_weighted_top* top) noexcept nogil
+        void (*sort_weighted_top)(bitfold_weighted_top* top) noexcept nogil
 
     const bitfold_api* bitfold_get_api() except NULL

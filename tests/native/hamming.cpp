@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -28,7 +29,9 @@ Hits measure_all(const uint8_t* query, const OwnedCodes& codes) {
   return hits;
 }
 
-bool starts(const Hits& hits, const int32_t* distances, const int64_t* rows, int64_t count) {
+template <typename Distance>
+bool starts(const std::vector<std::pair<Distance, int64_t>>& hits, const Distance* distances,
+            const int64_t* rows, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     if (hits.at(i) != std::pair(distances[i], rows[i])) return false;
   }
@@ -79,6 +82,45 @@ void check_searches(const bitfold_api& api, int64_t n_queries, int64_t n, int64_
   api.free_hits(&hits);
 }
 
+void check_weighted(const bitfold_api& api, int64_t n, int64_t width, int64_t gap) {
+  const OwnedCodes codes(n, width, gap, rng() % 3 ? 256 : 2);
+  const int64_t n_bits = 8 * width - rng() % 8, k = std::min<int64_t>(n, 1 + rng() % 20);
+  std::vector<float> queries = random_values<float>(2 * n_bits, 2001);
+  for (float& value : queries) value = (value - 1000) / (rng() % 9 ? 64 : 1);
+  std::vector<float> distances(2 * k);
+  std::vector<int64_t> rows(2 * k), ids(n);
+  EXPECT(api.weighted_topk(queries.data(), 2, n_bits, &codes, k, distances.data(), rows.data(),
+                           2) == BITFOLD_OK);
+  const float* query = &queries[n_bits];
+  std::vector<std::pair<float, int64_t>> expected;
+  for (int64_t row = 0; row < n; ++row) {
+    double sum = 0;
+    for (int64_t bit = 0; bit < n_bits; ++bit) {
+      if ((codes.row(row)[bit / 8] >> (7 - bit % 8) & 1) != (query[bit] > 0))
+        sum += std::abs(query[bit]);
+    }
+    expected.emplace_back(sum, ids[row] = row);
+  }
+  std::sort(expected.begin(), expected.end());
+  EXPECT(starts(expected, &distances[k], &rows[k], k));
+
+  bitfold_weights* weights;
+  bitfold_weighted_top top = {distances.data(), rows.data(), k, 0};
+  EXPECT(api.weigh(query, n_bits, &weights) == BITFOLD_OK);
+  for (int64_t end = n, begin; end > 0; end = begin) {
+    begin = std::max<int64_t>(0, end - rng() % 150);
+    const bitfold_codes list = {codes.row(begin), end - begin, width, codes.stride};
+    EXPECT(api.weighted_scan(weights, &list, &ids[begin], &top) == BITFOLD_OK);
+  }
+  api.sort_weighted_top(&top);
+  EXPECT(top.size == k && starts(expected, top.distances, top.ids, k));
+  const bitfold_codes wider = {codes.data, 0, width % 100 + 1, 200};
+  EXPECT(api.weighted_scan(weights, &wider, nullptr, &top) == BITFOLD_INVALID_ARGUMENT);
+  api.free_weights(weights);
+  queries[0] = NAN;
+  EXPECT(api.weigh(queries.data(), n_bits, &weights) == BITFOLD_INVALID_ARGUMENT && !weights);
+}
+
 void check_refusals(const bitfold_api& api) {
   const OwnedCodes codes(3, 2, 0, 1), wider(3, 4, 0, 1);
   int32_t distances[12];
@@ -103,11 +145,13 @@ void check_hamming(const bitfold_api& api) {
   for (int64_t width = 1; width <= 132; ++width) {
     check_searches(api, 1, 257 + rng() % 64, width, 0);
     check_searches(api, 2, rng() % 100, width, 3);
+    check_weighted(api, 1 + rng() % 300, width, rng() % 2 * 5);
     check_searches(api, 5, 256 + rng() % 2 * (rng() % 64), width, rng() % 2);
   }
   check_searches(api, 1, 70, 8191, 0);
   check_searches(api, 4, 70, 8191, 0);
   check_searches(api, 3, 100'000, 32, 0);  // threads share the codes
   check_searches(api, 400, 1000, 8, 0);    // threads share the queries
+  for (const int64_t width : {4, 8, 16, 32, 64, 8191}) check_weighted(api, 130, width, 0);
   check_refusals(api);
 }

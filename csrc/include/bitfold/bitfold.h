@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* A later version only adds entries to the end of the table. */
-#define BITFOLD_API_VERSION 1
+#define BITFOLD_API_VERSION 2
 
 typedef enum bitfold_status {
   BITFOLD_OK = 0,
@@ -50,6 +50,16 @@ typedef struct bitfold_top {
   int64_t size;
 } bitfold_top;
 
+/* The same for weighted distances. */
+typedef struct bitfold_weighted_top {
+  float* distances;
+  int64_t* ids;
+  int64_t k;
+  int64_t size;
+} bitfold_weighted_top;
+
+typedef struct bitfold_weights bitfold_weights;
+
 /* Edges in compressed sparse rows. Node i's are those from offsets[i] up to offsets[i + 1]. */
 typedef struct bitfold_graph {
   const int64_t* offsets;
@@ -66,7 +76,7 @@ typedef struct bitfold_api {
   /* "scalar", "avx2", "avx512" or "neon". */
   const char* (*simd)(void);
 
-  /* Why this thread's last failed call failed. `scan` does not set it. */
+  /* Why this thread's last failed call failed. The two scans do not set it. */
   const char* (*last_error)(void);
 
   /* Each query's k nearest codes, by distance and then by row, in two n_queries x k arrays.
@@ -116,6 +126,23 @@ typedef struct bitfold_api {
    * symmetric; H and the gradient are d x c. */
   bitfold_status (*hsd)(const double* L, const double* H, int64_t d, int64_t c, double beta,
                         double* value, double* gradient, int n_threads);
+
+  /* Since version 2.
+   *
+   * As `topk`, for queries that are not rounded to bits. A query is n_bits numbers, whose positive
+   * ones stand for 1 bits, from the highest bit of the first byte on. Its distance to a code is the
+   * sum of the sizes of the numbers whose bits the code does not match. */
+  bitfold_status (*weighted_topk)(const float* queries, int64_t n_queries, int64_t n_bits,
+                                  const bitfold_codes* codes, int64_t k, float* distances,
+                                  int64_t* rows, int n_threads);
+
+  /* As `scan`, for such a query. `weigh` prepares it once, for any number of lists and threads, and
+   * `free_weights` releases that. */
+  bitfold_status (*weigh)(const float* query, int64_t n_bits, bitfold_weights** weights);
+  void (*free_weights)(bitfold_weights* weights);
+  bitfold_status (*weighted_scan)(const bitfold_weights* weights, const bitfold_codes* list,
+                                  const int64_t* ids, bitfold_weighted_top* top);
+  void (*sort_weighted_top)(bitfold_weighted_top* top);
 } bitfold_api;
 
 #if defined(BITFOLD_LINKED)
