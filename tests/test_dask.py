@@ -113,6 +113,46 @@ def test_bad_input(client):
         index.search(random_codes(1, 2), 1)
 
 
+@pytest.mark.parametrize("rerank", ["euclidean", "cosine", "dot"])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix])
+def test_shards_of_vectors_equal_one_index(client, tmp_path, rerank, form):
+    X = np.random.default_rng(0).integers(0, 3, (3000, 9)).astype(np.float32)
+    chunks = da.from_array(X, ((1500, 0, 1, 1499), 9)).map_blocks(form)
+    whole, queries = bitfold.VectorIndex(rerank=rerank, recall=1).fit(X), form(X[:9] + 1)
+    built = bitfold.dask.ShardedIndex(chunks, rerank=rerank, recall=1, client=client)
+    built.save(tmp_path / "shards")
+    for index in (built, bitfold.dask.ShardedIndex.load(tmp_path / "shards", client=client)):
+        assert len(index) == len(X)
+        for allowed in (None, whole.filter(np.arange(0, 3000, 2))):
+            assert_same(
+                index.search(queries, 9, allowed), whole.search(queries, 9, allowed=allowed)
+            )
+        assert_same(index.search_radius(queries, radius=2), whole.search_radius(queries, radius=2))
+        found, expected = index.search(X[5], 50, recall=0.95), whole.search(X[5], 50)
+        assert np.mean(found.distances <= expected.distances.max()) >= 0.95
+
+
+def test_a_save_replaces_its_own_files_and_only_when_whole(client, tmp_path):
+    def sharded(n):
+        return bitfold.dask.ShardedIndex(da.from_array(random_codes(n, 2), (10, 2)), client=client)
+
+    def full_disk(*_):
+        raise OSError("no space")
+
+    (tmp_path / "notes.bitfold").write_text("mine")
+    sharded(50).save(tmp_path)
+    sharded(20).save(tmp_path)
+    before = sorted(tmp_path.iterdir())
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError, match="no space"):
+        patch.setattr(bitfold.dask._sharded, "_save_shard", full_disk)
+        sharded(30).save(tmp_path)
+    index = bitfold.dask.ShardedIndex.load(tmp_path, client=client)
+    index.save(tmp_path)
+    assert sorted(tmp_path.iterdir()) == before and (len(before), len(index)) == (4, 20)
+    codes = random_codes(20, 2)
+    assert_same(index.search(codes, 3), one_index(codes).search(codes, 3))
+
+
 def test_only_queries_and_hits_travel(client):
     def bytes_received():
         logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
@@ -128,19 +168,22 @@ def test_only_queries_and_hits_travel(client):
         assert 0 < bytes_received() - before < 100_000
 
 
-@pytest.mark.parametrize("method", ["search", "search_radius"])
-def test_a_worker_that_dies_during_a_search_costs_no_hit(client, tmp_path, method):
+@pytest.mark.parametrize(
+    ("method", "rerank"), [("search", None), ("search_radius", None), ("search", "euclidean")]
+)
+def test_a_worker_that_dies_during_a_search_costs_no_hit(client, tmp_path, method, rerank):
     def stall_searches():
         def stall(*args, **kwargs):
             (tmp_path / "searching").touch()
             time.sleep(60)
 
-        setattr(bitfold.HammingIndex, method, stall)
+        setattr(bitfold.VectorIndex if rerank else bitfold.HammingIndex, method, stall)
         return os.getpid()
 
     client.wait_for_workers(2)
     codes, queries = random_codes(4000, 2), random_codes(20, 2, seed=1)
-    index = bitfold.dask.ShardedIndex(da.from_array(codes, (500, 2)), client=client)
+    index = bitfold.dask.ShardedIndex(da.from_array(codes, (500, 2)), rerank=rerank, client=client)
+    whole = bitfold.VectorIndex().fit(codes) if rerank else one_index(codes)
     victim = client.who_has(index._shards)[index._shards[0].key][0]
     pid = client.run(stall_searches, workers=[victim])[victim]
     with ThreadPoolExecutor(1) as pool:
@@ -149,7 +192,7 @@ def test_a_worker_that_dies_during_a_search_costs_no_hit(client, tmp_path, metho
             time.sleep(0.01)
         assert not search.done()
         os.kill(pid, signal.SIGKILL)
-        assert_same(search.result(60), getattr(one_index(codes), method)(queries, 3))
+        assert_same(search.result(60), getattr(whole, method)(queries, 3))
 
 
 def test_the_manual_starts_a_cluster(tmp_path):
