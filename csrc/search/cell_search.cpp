@@ -14,6 +14,12 @@ constexpr int64_t batch = 256;        // rows that are estimated together
 constexpr int64_t rows_per_step = 6;  // of the walk, so that their cache misses overlap
 constexpr float no_key = 1e38f;
 
+std::pair<int64_t, int64_t> positions_in(const Cells& cells, uint32_t cell) {
+  const int64_t begin = cells.offsets[cell], end = cells.offsets[cell + 1];
+  if (begin < 0 || end < begin || end > cells.size) refuse_damage();
+  return {begin, end};
+}
+
 }  // namespace
 
 CellSearch::Ranked::Ranked(float key, uint32_t position)
@@ -101,9 +107,19 @@ void CellSearch::scan(int64_t begin, int64_t end) {
 }
 
 void CellSearch::scan_cell(uint32_t cell) {
-  const int64_t begin = cells_->offsets[cell], end = cells_->offsets[cell + 1];
-  if (begin < 0 || end < begin || end > cells_->size) refuse_damage();
+  const auto [begin, end] = positions_in(*cells_, cell);
   scan(begin, end);
+}
+
+void CellSearch::skip_empty_cells(const Cells& cells, const uint64_t* live) {
+  for (; query.has_cell(); query.skip_cell()) {
+    const auto [begin, end] = positions_in(cells, query.cell());
+    uint64_t any = 0;
+    for_each_word(begin, end,
+                  [&](int64_t word, uint64_t bits) { any |= live ? bits & live[word] : bits; });
+    if (any) return;
+  }
+  refuse_damage();
 }
 
 bool CellSearch::walk(int64_t budget) {
@@ -146,7 +162,7 @@ void CellSearch::explore(const Cells& cells, Eligible eligible, const Effort& ef
   is_walking_ = effort.walk_budget > 0 && cells.links;
   if (effort.n_seeds == every_hit) return scan(0, cells.size);
 
-  float reference = query.has_cell() ? query.distance_from(query.cell()) : 0;
+  float reference = query.distance_from(query.cell());
   for (; n_scanned_ < effort.n_seeds && query.has_cell(); query.skip_cell()) {
     reference = query.distance_from(query.cell());
     scan_cell(query.cell());

@@ -50,6 +50,9 @@ class CellSearch {
 
   PlacedQuery query;
 
+  // Passes over the nearest cells that have no live row, as if they had never been.
+  void skip_empty_cells(const Cells& cells, const uint64_t* live);
+
   // Lists the contenders for the k nearest, of those with keys up to `limit`. `own` is a position
   // to pass over, or no_position.
   void explore(const Cells& cells, Eligible eligible, const Effort& effort, int64_t k, float limit,

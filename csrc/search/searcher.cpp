@@ -153,6 +153,7 @@ void Searcher::search_cells(Context& context, Workspace& workspace, const Reques
     const Part& part = parts_[i];
     PlacedQuery& placed = workspace.searches[i].query;
     if (placed.place(part.cells->frame, part.cells->centres, query)) {
+      workspace.searches[i].skip_empty_cells(*part.cells, or_null(live_positions_[i]));
       workspace.order.emplace_back(placed.distance_from(placed.cell()) / part.cells->frame.scale,
                                    i);
     } else {

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bitfold import _core
-from bitfold.graph import knn, knn_graph
+from bitfold.graph import _neighbors, knn, knn_graph
 
 N_ROWS = 16_000
 
@@ -78,3 +78,15 @@ def test_recall_on_images(data_dir):
         X = arrays["X"][:20_000]
     found = knn(X, 10, exact=False).distances[::40]
     assert np.mean(found <= knn(X, 11, X[::40]).distances[:, -1:]) >= 0.95
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("has_queries", [False, True])
+def test_links_take_over_where_cells_would_be_slow(monkeypatch, dtype, has_queries):
+    walked = []
+    walk = _neighbors.knn_by_walks
+    monkeypatch.setattr(_neighbors, "cost_of_walks", lambda *_: 0)
+    monkeypatch.setattr(_neighbors, "knn_by_walks", lambda *a: walked.append(walk(*a)) or walked[0])
+    X = np.random.default_rng(0).normal(size=(2 * N_ROWS, 20)).astype(dtype)
+    assert 0.95 <= recall(X, 5, X[:N_ROWS] + 0.5 if has_queries else None) < 1
+    assert walked[0][0].dtype == dtype

@@ -2,6 +2,9 @@
 
 import numpy as np
 from numpy.testing import assert_array_equal
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
 
 def random_codes(rng, n, n_bits, density=0.5):
@@ -33,25 +36,52 @@ def within(distances, ids, max_distance):
 
 def near_pairs(codes, ids, max_distance):
     distances = bit_distances(codes, codes)
-    left, right = np.nonzero(np.triu(distances <= max_distance, 1))
+    return pairs_where(distances <= max_distance, distances, ids)
+
+
+def true_distances(Q, X, metric):
+    Q, X = (np.asarray(A.toarray() if sparse.issparse(A) else A, float) for A in (Q, X))
+    if metric == "euclidean":
+        return cdist(Q, X)
+    products, lengths = Q @ X.T, np.outer(np.linalg.norm(Q, axis=1), np.linalg.norm(X, axis=1))
+    return -products if metric == "dot" else 1 - products / np.maximum(lengths, 1e-300)
+
+
+def recall(found, distances):
+    """The share of hits that are as near as the true k-th, as far as float32 can tell."""
+    kth = np.partition(distances, found.shape[1] - 1, axis=1)[:, [found.shape[1] - 1]]
+    return np.mean(np.take_along_axis(distances, found, axis=1) <= kth + 3e-7 * np.abs(kth))
+
+
+def pairs_where(is_near, distances, ids):
+    left, right = np.nonzero(np.triu(is_near, 1))
     order = np.argsort(distances[left, right], kind="stable")
     return ids[left[order]], ids[right[order]], distances[left, right][order]
 
 
-def true_distances(Q, X, metric):
-    Q, X = np.asarray(Q, float), np.asarray(X, float)
-    products, query_lengths, lengths = Q @ X.T, np.linalg.norm(Q, axis=1), np.linalg.norm(X, axis=1)
-    if metric == "dot":
-        return -products
-    if metric == "cosine":
-        return 1 - products / np.maximum(np.outer(query_lengths, lengths), 1e-300)
-    return np.sqrt(np.maximum(query_lengths[:, None] ** 2 + lengths**2 - 2 * products, 0))
+def groups_where(is_near, ids):
+    labels = connected_components(sparse.csr_array(is_near), directed=False)[1]
+    groups = [ids[labels == label] for label in dict.fromkeys(labels)]
+    return [group.tolist() for group in groups if len(group) > 1]
 
 
-def recall(found, distances):
-    """The share of hits that are as near as the true k-th."""
-    kth = np.partition(distances, found.shape[1] - 1, axis=1)[:, [found.shape[1] - 1]]
-    return np.mean(np.take_along_axis(distances, found, axis=1) <= kth)
+def duplicates_where(is_near, ids):
+    """Each item that an earlier kept one is near, with the earliest of those."""
+    is_kept, dropped = np.zeros(len(ids), bool), {}
+    for row, near in enumerate(is_near):
+        originals = np.flatnonzero(near & is_kept)
+        is_kept[row] = not len(originals)
+        if len(originals):
+            dropped[ids.item(row)] = ids.item(originals[0])
+    return dropped
+
+
+def as_lists(groups):
+    return [group.tolist() for group in np.split(groups.ids, groups.offsets[1:])[:-1]]
+
+
+def as_dict(duplicates):
+    return dict(zip(duplicates.ids.tolist(), duplicates.originals.tolist(), strict=True))
 
 
 def assert_same(result, expected):

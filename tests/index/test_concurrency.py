@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from bitfold import LSH, HammingIndex, VectorIndex
+from bitfold.search import _parts
 
 IDS = np.arange(100) * 3
 
@@ -88,3 +89,33 @@ def test_a_fork_beside_a_writer_gets_a_whole_index():
             child.start()
             child.join(60)
             assert child.exitcode == 0
+
+
+def test_a_search_does_not_wait_for_a_build(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(2000, 4))
+    index, started, searched = VectorIndex().fit(rows[:500]), threading.Event(), threading.Event()
+    build = _parts.build_part
+
+    def stalled(*arguments):
+        started.set()
+        assert searched.wait(60)
+        return build(*arguments)
+
+    monkeypatch.setattr(_parts, "build_part", stalled)
+    with ThreadPoolExecutor(1) as pool:
+        adding = pool.submit(index.add, rows[500:])
+        assert started.wait(60)
+        assert index.search(rows[7], 1, allowed=[7, 900]).ids.item() == 7
+        assert len(index) == 500 and 900 not in index
+        searched.set()
+        adding.result()
+    assert index.search(rows[900], 1).ids.item() == 900
+
+
+def test_first_adds_from_two_threads_hash_at_one_scale():
+    rows = np.random.default_rng(0).normal(3, 1, (400, 8))
+    for _ in range(20):
+        index = VectorIndex(LSH(64, random_state=0).fit(rows), "cosine")
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(index.add, [rows, 1000 * rows]))
+        assert np.array_equal(index.codes, index.encode(index.get(index.ids)))

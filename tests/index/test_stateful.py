@@ -12,9 +12,14 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from scipy import sparse
 
 import bitfold
+from bitfold.search import _parts, _searcher
 from tests.index.oracle import (
+    as_dict,
+    as_lists,
     assert_same,
     bit_distances,
+    duplicates_where,
+    groups_where,
     near_pairs,
     nearest,
     random_codes,
@@ -104,7 +109,7 @@ class Machine(RuleBasedStateMachine):
     def holds_what_the_model_does(self):
         rows, ids = self.contents()
         assert len(self.index) == len(ids) and list(self.index) == ids.tolist()
-        found = self.index.get(ids)
+        found = self.index.get(ids) if len(ids) else rows
         assert np.array_equal(found.toarray() if sparse.issparse(found) else found, rows)
 
 
@@ -138,7 +143,7 @@ class HammingMachine(Machine):
 
 class VectorMachine(Machine):
     def new_index(self):
-        hasher = bitfold.LSH(16, random_state=0).fit(np.eye(6))
+        hasher = bitfold.LSH(16, random_state=0).fit(np.eye(6)) if self.variant else None
         return bitfold.VectorIndex(hasher, ("euclidean", "dot", "euclidean")[self.variant])
 
     def new_rows(self, n):
@@ -153,10 +158,36 @@ class VectorMachine(Machine):
         allowed = allowed and self.named(allowed)
         queries, (rows, ids) = self.new_rows(3), self.contents(allowed)
         distances = true_distances(queries, rows, self.index.rerank).round(9).astype(np.float32)
-        found = self.index.search(self.given(queries), k, 10**6, allowed)
         expected = nearest(distances, ids, k)
-        np.testing.assert_allclose(found.distances, expected[0], atol=1e-5)
-        assert found.ids.tolist() == expected[1].tolist()
+        # So high a recall leaves no room for a miss, and yet goes through the parts.
+        for recall in (1, 1 - 1e-12):
+            found = self.index.search(self.given(queries), k, allowed=allowed, recall=recall)
+            np.testing.assert_allclose(found.distances, expected[0], atol=1e-5)
+            assert found.ids.tolist() == expected[1].tolist()
+
+    @rule(k=counts)
+    def search_with_the_first_filter(self, k):
+        if not hasattr(self, "filter"):
+            self.filter = self.index.filter(self.named(range(0, 90, 2)))
+        queries = self.given(self.new_rows(3))
+        found = self.index.search(queries, k, allowed=self.filter)
+        assert_same(found, self.index.search(queries, k, allowed=self.filter.ids))
+
+    @rule(radius=st.sampled_from([0, 1, 1.5]))
+    def duplicates(self, radius):
+        rows, ids = self.contents()
+        is_near = true_distances(rows, rows, "euclidean") <= radius
+        options = {"radius": radius, "recall": 1 - 1e-12}
+        assert as_dict(self.index.duplicates(**options)) == duplicates_where(is_near, ids)
+        assert as_lists(self.index.groups(**options)) == groups_where(is_near, ids)
+
+
+@pytest.fixture(autouse=True)
+def tiny_parts(monkeypatch):
+    """A few dozen rows then make several parts, which merge and are built again."""
+    monkeypatch.setattr(_parts, "_MAX_TAIL", 8)
+    monkeypatch.setattr(_searcher, "_MOST_MEASURED", 4)
+    monkeypatch.setattr(_searcher, "_MOST_SPARSE_MEASURED", 4)
 
 
 TestHammingIndex, TestVectorIndex = HammingMachine.TestCase, VectorMachine.TestCase

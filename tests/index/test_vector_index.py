@@ -128,14 +128,25 @@ def test_a_count_of_candidates_means_those_and_their_ties(n_candidates, k):
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_results_ignore_threads_and_batches(metric):
-    rows = np.random.default_rng(1).normal(size=(5000, 40)).astype(np.float32)
-    index = fitted(metric, rows)
-    whole = index.search(rows[:150], 10)
-    assert_same(index.search(rows[:1], 10), [part[:1] for part in whole])
-    assert_same(index.search(rows[:150], 3), [part[:, :3] for part in whole])
-    index.n_threads = 3
-    assert_same(index.search(rows[:150], 10), whole)
+@pytest.mark.parametrize("recall", [0.8, 1])
+def test_results_ignore_threads_and_batches(metric, recall):
+    rows = np.random.default_rng(1).normal(size=(9000, 20)).astype(np.float32)
+    alone, shared = (
+        VectorIndex(rerank=metric, recall=recall, n_threads=n).fit(rows) for n in (1, 3)
+    )
+    whole = alone.search(rows[:150] + 0.5, 10)
+    assert_same(shared.search(rows[:150] + 0.5, 10), whole)
+    for query in range(0, 150, 7):
+        assert_same(shared.search(rows[query] + 0.5, 10), [part[[query]] for part in whole])
+
+
+@pytest.mark.parametrize("rerank", [None, *METRICS])
+def test_fewer_hits_begin_more_where_the_search_is_exact(rerank):
+    rows = np.random.default_rng(1).integers(0, 3, (3000, 8))  # with many ties
+    index = fitted(rerank, rows)
+    whole = index.search(rows[:150], 300, recall=1)
+    for k in (1, 3, 40):
+        assert_same(index.search(rows[:150], k, recall=1), [part[:, :k] for part in whole])
 
 
 @pytest.mark.parametrize("rerank", [None, "projection", *METRICS])
@@ -204,6 +215,13 @@ def test_merging_encodes_again_if_the_hashers_differ():
         (lambda i: i.search(X * np.inf, 1), ValueError, "Q contains infinity"),
         (lambda i: i.search(X, 1, 0), ValueError, "n_candidates"),
         (lambda i: i.search(X, 1, "all"), ValueError, "n_candidates"),
+        (lambda i: i.add(X[:1], [0], replace="no"), TypeError, "replace must be True or False"),
+        (lambda i: i.merge(i, replace="no"), TypeError, "replace must be True or False"),
+        (lambda i: i.search(X, 1, recall=0), ValueError, "recall must be above 0"),
+        (lambda i: i.search(X, 1, recall=95), ValueError, "recall must be at most 1"),
+        (lambda i: i.search(X[0] * np.nan, 1), ValueError, "Q contains NaN"),
+        (lambda i: i.pairs(), ValueError, "give one of"),
+        (lambda i: i.pairs(3, radius=1), ValueError, "max_distance and radius"),
         (lambda i: VectorIndex(LSH(), "l2"), ValueError, "rerank must be"),
         (lambda i: VectorIndex(LSH), TypeError, "hasher must be"),
         (lambda i: VectorIndex(LSH()).add(X), NotFittedError, "call fit"),
@@ -269,3 +287,19 @@ def test_later_rows_are_never_rounded(form):
     index.add(form(X[:3] + 1e9), ids=[100, 101, 102])
     distances, ids = index.search(X[:3] + 1e9, 1, n_candidates=53)
     assert (distances.tolist(), ids.tolist()) == ([[0]] * 3, [[100], [101], [102]])
+
+
+def test_a_shared_large_column_costs_sparse_rows_no_precision():
+    rows = np.where(np.abs(X) > 1, X, 0).astype(float)
+    rows[:, 0] = 1.7e9
+    index = fitted(rows=sparse.csr_array(rows))
+    expected = np.sort(cdist(rows[:30], rows))[:, :10]
+    for n_candidates in ("auto", 300):
+        found = index.search(sparse.csr_array(rows[:30]), 10, n_candidates)
+        assert_allclose(found.distances, expected, rtol=1e-6)
+
+
+def test_a_count_of_candidates_keeps_long_rows_for_the_dot_product():
+    rows = unequal(np.random.default_rng(0).normal(size=(3000, 20)), np.random.default_rng(1))
+    found = fitted("dot", rows).search(rows[:50], 10, n_candidates=30).ids
+    assert recall(found, true_distances(rows[:50], rows, "dot")) >= 0.95

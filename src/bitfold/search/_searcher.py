@@ -109,23 +109,14 @@ class Searcher:
     ) -> Ragged:
         """The hits within `limit`, or the nearest `k` of them."""
         native, request = self._plan_threshold(limit, recall, self._is_stored(Q), k)
-        if self._is_stored(Q):
-            return Ragged(*native.within(Q, request, max_hits, n_threads))
-        found = []
-        for batch in self._vectors.as_queries(Q):
-            if (
-                self._is_exact_batch(native, batch)
-                and k == _core.search.every_hit
-                and self._is_acute(limit)
-            ):
-                check_features(batch, "Q")
-                found.append(
-                    from_hits(len(batch), *self._blocks(n_threads).within(batch, limit, max_hits))
-                )
+        found, is_stored = [], self._is_stored(Q)
+        is_plain = k == _core.search.every_hit and self._is_acute(limit)
+        for batch in [Q] if is_stored else self._vectors.as_queries(Q):
+            if is_plain and self._is_exact_batch(native, batch):
+                found.append(self._exactly_within(batch, limit, max_hits, n_threads))
             else:
-                found.append(
-                    Ragged(*self._checked(Q, native.within, batch, request, max_hits, n_threads))
-                )
+                hits = self._checked(Q, native.within, batch, request, max_hits, n_threads)
+                found.append(Ragged(*hits))
             max_hits -= len(found[-1].rows)
         return concatenated(found)
 
@@ -211,6 +202,13 @@ class Searcher:
             near[in_doubt], hits[in_doubt] = native.nearest(asked[in_doubt], request, k, n_threads)
             distances[some], rows[some] = near, hits
         return distances, rows
+
+    def _exactly_within(self, batch: Any, limit: float, max_hits: int, n_threads: int) -> Ragged:
+        is_stored = self._is_stored(batch)
+        points = check_features(self._vectors.take(batch) if is_stored else batch, "Q")
+        most = min(max_hits + is_stored * len(batch), _core.search.every_hit)
+        hits = from_hits(len(batch), *self._blocks(n_threads).within(points, limit, most))
+        return hits.where(hits.rows != batch[hits.owners()]) if is_stored else hits
 
     def _refuse_by_sample(self, rows: Rows, limit: float, max_hits: int, n_threads: int) -> None:
         """Refuse at once if a sample has far more than its share of the hits."""

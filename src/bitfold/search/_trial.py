@@ -58,8 +58,9 @@ class Tester:
         n_threads: int,
     ) -> None:
         self._vectors, self._first, self._n_threads = vectors, first, n_threads
+        self._rows = first + _without_surplus_copies(cells)
         self._use(cells)
-        rows = first + rng.choice(cells.rows, 2 * _N_OWN, replace=False).astype(np.int64)
+        rows = rng.choice(self._rows, 2 * _N_OWN, replace=len(self._rows) < 2 * _N_OWN)
         own, others = np.split(self._points(rows), 2)
         self._kinds = [self._kind(own, rows[:_N_OWN], 2.5)]
         if strangers:
@@ -105,7 +106,8 @@ class Tester:
     def _climb(self, k: int, caution: float) -> list[tuple[float, float, float, float]]:
         """Raise the margin or the budget, whichever holds the worst kind back."""
         size = len(self._cells.rows)
-        margin, budget = caution, max(100.0 * k, size / 100)
+        # Only the strangest queries use up a budget, so a generous one costs little.
+        margin, budget = caution, max(2000 * math.sqrt(k), size / 32)
         rungs: list[tuple[float, float, float, float]] = []
         outcomes = [_Outcome(1, 0, 0)] * len(self._kinds)
         least = 1.0
@@ -153,10 +155,9 @@ class Tester:
 
     def _use(self, cells: Cells) -> None:
         part = _Alone(self._first, len(cells.positions), cells)
-        rows = np.sort(cells.rows).astype(np.int64) + self._first
         self._cells = cells
         self._searcher = _core.search.Searcher(
-            cells.frame.metric, self._vectors.sets, (part,), None, rows, None
+            cells.frame.metric, self._vectors.sets, (part,), None, self._rows, None
         )
 
     def _points(self, rows: Rows) -> NDArray[Any]:
@@ -176,6 +177,18 @@ class _Alone(NamedTuple):
     first: int
     n_rows: int
     structure: Cells
+
+
+def _without_surplus_copies(cells: Cells) -> Rows:
+    """The rows, ascending, with no more copies of one than a query has use for.
+
+    Every copy of a hit must be measured, so a crowd of them would take up the whole trial.
+    """
+    # Equal rows have equal numbers at the ends of their records, and others hardly ever do.
+    keys = cells.records[:, -_core.search.trailer_bytes :][:, :8].copy().view(np.uint64)[:, 0]
+    order, n_kept = np.argsort(keys), RANKS[-1] + 1
+    is_surplus = keys[order[n_kept:]] == keys[order[:-n_kept]]
+    return np.sort(np.delete(cells.rows, order[n_kept:][is_surplus])).astype(np.int64)
 
 
 def _enough(needs: Floats) -> NDArray[np.float64]:
