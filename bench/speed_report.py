@@ -44,7 +44,7 @@ class Row:
 
 
 def machine() -> str:
-    peers = ("faiss-cpu", "scikit-learn", "scipy", "numpy", "pynndescent")
+    peers = ("faiss-cpu", "scikit-learn", "scipy", "numpy", "pynndescent", "rabitqlib", "hnswlib")
     return f"{hardware()}; {', '.join(f'{name} {version(name)}' for name in peers)}."
 
 
