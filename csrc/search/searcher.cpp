@@ -312,7 +312,10 @@ void Searcher::peel(Context& context, const Request& request, bool chains,
       if (searcher.rows_.is_sparse()) drop_removed_postings();
       workspace.query.load(searcher.rows_, row, true);
       searcher.search(context, workspace, request, no_row);
-      for (const Hit hit : workspace.hits.sorted()) visit(hit.row);
+      for (const Hit hit : workspace.hits.sorted()) {
+        if (!contains(hit.row)) refuse_damage();
+        visit(hit.row);
+      }
     }
   };
   Pool pool{context, request, *this, mask_of(allowed_, rows_.size())};

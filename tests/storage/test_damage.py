@@ -7,9 +7,11 @@ import os
 import pickle
 import warnings
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import bitfold
 from bitfold.storage import _archive
@@ -201,3 +203,30 @@ def test_forged_files_raise_errors_at_worst(name, is_old, path):
                 with contextlib.suppress(Exception):
                     use()
     assert n_loaded > 0
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_forged_parts_raise_errors_at_worst(form, path):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(8200, 20)).astype(np.float32)
+    rows[:400] = 30 + rows[:400] / 100  # These make cells with origins of their own.
+    rows = form(rows * (rng.random(rows.shape) < 0.2) if form is sparse.csr_array else rows)
+    manifest, original = unpacked(bitfold.VectorIndex().fit(rows), path)
+    names = [name for name in original if name.startswith("parts/")]
+    assert all(original[name].size for name in names) and len(names) >= 5
+    for name in names * (FUZZ_ROUNDS // 10):
+        with warnings.catch_warnings(action="ignore"):
+            forge(path, manifest, original | {name: altered_array(original[name], rng)})
+            try:
+                index = bitfold.load(path, mmap=True)
+            except ValueError:
+                continue
+            for use in (
+                partial(index.search, rows[398:402], 5),
+                partial(index.remove, np.arange(0, 8200, 10)),
+                partial(index.neighbors, [1, 999], 5, np.arange(3000)),
+                partial(index.search_radius, rows[398:402], radius=1),
+                partial(pickle.dumps, index),
+            ):
+                with contextlib.suppress(Exception):
+                    use()
