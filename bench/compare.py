@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("areas", nargs="*", help=f"any of {', '.join(areas())}; by default all")
     parser.add_argument("-k", default="", help="only cases whose 'area: name' match this regex")
     parser.add_argument("--budget", type=float, default=1.0, help="seconds of repeats for a call")
-    parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
+    parser.add_argument("--write", action="store_true", help="update bench/reports/speed.md")
     options = parser.parse_args()
     if options.write and options.k:
         parser.error("--write replaces whole areas, so it does not go with -k")

@@ -1,10 +1,11 @@
-"""Measured tables in the docs. Each stands between ``<!-- name -->`` and ``<!-- end -->``."""
+"""Measured tables in the reports. Each stands between ``<!-- name -->`` and ``<!-- end -->``."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 DOCS = Path(__file__).parents[1] / "docs"
+REPORTS = Path(__file__).parent / "reports"
 _END = "<!-- end -->"
 
 

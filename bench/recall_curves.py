@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import bitfold
 from bench.harness import best_time, hardware
-from bench.pages import DOCS
+from bench.pages import REPORTS
 from bench.vector_peers import N_QUERIES, SETS, Problem
 
 K, DEFAULT = 10, 0.95
@@ -70,7 +70,7 @@ def main() -> None:
     panels[0].set_ylabel("queries a second, one thread")
     handles = panels[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=5, title=hardware())
-    figure.savefig(DOCS / "figures" / "recall.png", dpi=80)
+    figure.savefig(REPORTS / "figures" / "recall.png", dpi=80)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time and peak memory at growing sizes, each in a fresh process, checked against the limits.
 
-    python -m bench.scale            # everything; rewrites the tables in docs/scale.md
+    python -m bench.scale            # everything; rewrites the tables in bench/reports/scale.md
     python -m bench.scale search     # some of: fit, text, mapped, search, metrics
     python -m bench.scale --shrink 100   # a hundredth of the rows; judges and writes nothing
 
@@ -27,7 +27,7 @@ from scipy import sparse
 import bitfold
 from bench import synthetic
 from bench.harness import hardware
-from bench.pages import DOCS, table_line, write_block
+from bench.pages import REPORTS, table_line, write_block
 
 MB = 10**6
 MAX_FIT_BYTES = 3000 * MB
@@ -269,7 +269,7 @@ def main() -> int:
         footer = f"\nMeasured on {hardware()}.\n"
         print(footer)
         if args.shrink == 1:
-            write_block(DOCS / "scale.md", name, "\n".join([*lines, footer]).strip())
+            write_block(REPORTS / "scale.md", name, "\n".join([*lines, footer]).strip())
     return int(n_missed > 0)
 
 

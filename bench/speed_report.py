@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from bench.harness import Timing, areas, hardware
-from bench.pages import DOCS, read_block, table, table_line, write_block
+from bench.pages import REPORTS, read_block, table, table_line, write_block
 
-PAGE = DOCS / "benchmarks.md"
+PAGE = REPORTS / "speed.md"
 HEADER = ("Work", "bitfold", "Fastest peer", "Its time", "Ratio", "Target", "Two threads")
 MISSED = ", missed"
 
@@ -56,10 +56,10 @@ def summary(rows: list[Row]) -> str:
 def write_docs(rows: list[Row]) -> None:
     """Replace the tables of the areas that ran, and draw the chart from all the page's tables."""
     for area in {row.area for row in rows}:
-        write_block(PAGE, area, table(HEADER, (row.cells() for row in rows if row.area == area)))
-    write_block(PAGE, "machine", machine())
+        measured = table(HEADER, (row.cells() for row in rows if row.area == area))
+        write_block(PAGE, area, f"{measured}\n\n{machine()}")
     lines = [line for area in areas() for line in read_block(PAGE, area).splitlines()[2:]]
-    draw_chart([line[2:].split(" | ") for line in lines])
+    draw_chart([line[2:].split(" | ") for line in lines if line.startswith("|")])
 
 
 def draw_chart(lines: list[list[str]]) -> None:
@@ -80,4 +80,4 @@ def draw_chart(lines: list[list[str]]) -> None:
     axes.set_yticks(places, names, fontsize=8)
     axes.set_xlim(min(1, *ratios) / 1.6, 1.6 * max(ratios))
     figure.legend(loc="outside upper right", fontsize=8)
-    figure.savefig(DOCS / "figures" / "speed.png", dpi=90)
+    figure.savefig(REPORTS / "figures" / "speed.png", dpi=90)

@@ -11,7 +11,7 @@ import pytest
 import bitfold
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("bench/reports/*.md")])]
 MODULES = [module.name for module in pkgutil.walk_packages(bitfold.__path__, "bitfold.")]
 
 

@@ -6,7 +6,7 @@ import pytest
 pytest.importorskip("matplotlib")
 
 from bench import quality
-from bench.pages import DOCS
+from bench.pages import REPORTS
 from bench.papers import __main__ as papers
 from bitfold import HSD, ITQ
 
@@ -17,7 +17,7 @@ def read(path):
 
 
 def test_the_quick_run_regenerates_every_table_and_figure(tmp_path):
-    original = (DOCS / "papers.md").read_text(encoding="utf-8")
+    original = (REPORTS / "papers.md").read_text(encoding="utf-8")
     papers.main(["--quick", "--output", str(tmp_path)])
     page = (tmp_path / "papers.md").read_text(encoding="utf-8")
     blocks = [re.findall("<!-- .*?<!-- end -->", text, re.DOTALL) for text in (original, page)]
@@ -27,7 +27,7 @@ def test_the_quick_run_regenerates_every_table_and_figure(tmp_path):
     drawn = {f"figures/{path.name}" for path in (tmp_path / "figures").iterdir()}
     assert drawn == set(re.findall(r"figures/[\w-]+\.png", page))
     assert all(read(tmp_path / f"{name}.csv") for name in papers.EXPERIMENTS)
-    assert (DOCS / "papers.md").read_text(encoding="utf-8") == original
+    assert (REPORTS / "papers.md").read_text(encoding="utf-8") == original
 
 
 def test_a_resumed_run_fits_only_what_is_missing(tmp_path, monkeypatch):

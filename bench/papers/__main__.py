@@ -1,4 +1,4 @@
-"""Rerun the experiments of both papers, and regenerate the tables and figures of docs/papers.md."""
+"""Rerun the experiments of both papers, and regenerate bench/reports/papers.md with its figures."""
 
 import argparse
 from collections.abc import Sequence

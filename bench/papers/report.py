@@ -1,4 +1,4 @@
-"""Writes CSV files, figures, and the tables that stand between markers in a page of the docs."""
+"""Writes CSV files, figures, and the tables that stand between markers in a report."""
 
 import csv
 import shutil
@@ -10,18 +10,19 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bench.pages import DOCS, write_block
+from bench.pages import DOCS, REPORTS, write_block
 from bench.papers.runner import Rows
 
 
 class Report:
     def __init__(self, page: str, output: Path, quick: bool) -> None:
         self.output, self.quick = output, quick
-        self.page = (output if quick else DOCS) / page
+        source = (REPORTS if (REPORTS / page).exists() else DOCS) / page
+        self.page = output / page if quick else source
         (self.page.parent / "figures").mkdir(parents=True, exist_ok=True)
         output.mkdir(parents=True, exist_ok=True)
         if quick:
-            shutil.copy(DOCS / page, self.page)
+            shutil.copy(source, self.page)
 
     def csv(self, name: str, rows: Rows) -> None:
         """Numbers and text only. Curves go to a second file, with a line for each radius."""

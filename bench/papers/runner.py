@@ -28,7 +28,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     classes = sorted({type(hasher).__name__ for hasher in METHODS.values()})
     add = parser.add_argument
     add("--output", type=Path, default=Path("bench/results"), help="folder for CSV files and codes")
-    add("--quick", action="store_true", help="tiny data; writes to the output folder, not to docs/")
+    add("--quick", action="store_true", help="tiny data; writes only to the output folder")
     add("--resume", action="store_true", help="reuse the codes of an earlier run")
     add(
         "--methods",

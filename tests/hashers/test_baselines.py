@@ -122,7 +122,7 @@ def test_a_bad_parameter_is_named(hasher):
 def test_published_mnist_figures(data_dir, hasher, published):
     """Moran and Lavrenko, "Graph regularised hashing", ECIR 2015: mAP, trained on 1,000 rows.
 
-    Its scaling of rows and its settings of AGH are not known to us: docs/papers.md has others.
+    Its scaling of rows and its settings of AGH are not known to us: bench/reports has others.
     """
     with np.load(data_dir / "mnist.npz") as arrays:
         images, digits = normalize(arrays["X"][:8000]), arrays["y"][:8000]
