@@ -49,12 +49,34 @@ py::tuple select_chosen(const Array<int64_t>& chosen, int64_t n_rows) {
   return py::make_tuple(py::none(), to_array(std::move(mask)), size);
 }
 
+// The offsets may come from a damaged file.
+py::array strings_at(const Array<uint8_t>& text, const Array<int64_t>& offsets,
+                     const Array<int64_t>& rows) {
+  py::array strings(py::dtype::of<PyObject*>(),
+                    std::vector(rows.shape(), rows.shape() + rows.ndim()));
+  PyObject** to = static_cast<PyObject**>(strings.mutable_data());
+  for (int64_t i = 0, n = rows.size(); i < n; ++i) {
+    const int64_t row = rows.data()[i];
+    if (row < 0 || row >= offsets.shape(0) - 1) throw py::index_error("a row is out of range");
+    const int64_t begin = offsets.data()[row], end = offsets.data()[row + 1];
+    if (begin < 0 || end < begin || end > text.shape(0)) {
+      throw py::value_error("the index's file is damaged: an offset is out of range");
+    }
+    PyObject* string = PyUnicode_DecodeUTF8(reinterpret_cast<const char*>(text.data()) + begin,
+                                            end - begin, nullptr);
+    if (!string) throw py::error_already_set();
+    Py_XSETREF(to[i], string);
+  }
+  return strings;
+}
+
 }  // namespace
 
 void bind_ids(py::module_ module) {
   module.def("counted_rows", counted_rows);
   module.def("hide_removed", hide_removed);
   module.def("clear_bits", clear_bits);
+  module.def("strings_at", strings_at);
   module.def("select", select_chosen);
   py::class_<IdTable>(module, "IdTable")
       .def(py::init<>())

@@ -101,10 +101,7 @@ class StringIds:
         return self._text.values.nbytes + self._offsets.values.nbytes
 
     def take(self, rows: Rows) -> NDArray[np.object_]:
-        text, offsets, flat = self._text.values.data, self._offsets.values, rows.ravel()
-        bounds = zip(offsets[flat].tolist(), offsets[flat + 1].tolist(), strict=True)
-        strings = (str(text[start:end], "utf-8") for start, end in bounds)
-        return np.fromiter(strings, object, len(flat)).reshape(rows.shape)
+        return _core.ids.strings_at(self._text.values, self._offsets.values, rows)
 
     def find(self, ids: NDArray[np.object_]) -> Rows:
         table, count = self._table, len(self._offsets.values) - 1

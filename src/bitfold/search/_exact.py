@@ -12,25 +12,21 @@ from bitfold._common.checks import float_type
 from bitfold._common.progress import track
 from bitfold.search._vectors import Rows, Vectors
 
-_BLOCK_VALUES = 1 << 24
+_BLOCK_VALUES = 1 << 22
 # More candidates than hits, so that the last is seldom within rounding of the k-th.
 _SPARE_CANDIDATES = 8
 _ROUNDING = 1e-4
 
 
-def _on_sphere(rows: NDArray[Any], radius: float | None) -> NDArray[np.float64]:
+def _on_sphere(rows: NDArray[Any], radius: float | None, dtype: Any) -> NDArray[Any]:
     """Rows over `radius`, or at unit length, with one more value that brings them to length 1.
 
     That value is 0 for a query, so its distances follow the dot product.
     """
-    points = np.zeros((len(rows), rows.shape[1] + 1))
-    points[:, :-1] = rows
-    lengths = row_norms(points)
-    points /= radius or np.where(lengths > 0, lengths, 1)[:, None]
-    if radius:
-        points[:, -1] = np.sqrt(np.maximum(0, 1 - (lengths / radius) ** 2))
-    else:
-        points[:, -1] = lengths == 0
+    points, lengths = np.empty((len(rows), rows.shape[1] + 1), dtype), row_norms(rows)
+    divisors = radius or np.where(lengths > 0, lengths, 1)[:, None]
+    np.divide(rows, divisors, out=points[:, :-1], dtype=np.float64, casting="same_kind")
+    points[:, -1] = np.sqrt(np.maximum(0, 1 - (lengths / radius) ** 2)) if radius else lengths == 0
     return points
 
 
@@ -103,14 +99,16 @@ class Blocks:
 
     def _points(self, rows: Rows, dtype: Any) -> NDArray[Any]:
         values = self._vectors.take(rows)
+        dtype = np.promote_types(float_type(values.dtype), dtype)
         if self._metric != "euclidean":
-            return _on_sphere(values, self._radius)
-        return values.astype(np.promote_types(float_type(values.dtype), dtype), copy=False)
+            return _on_sphere(values, self._radius, dtype)
+        return values.astype(dtype, copy=False)
 
     def _against(self, Q: NDArray[Any], dtype: Any = np.float32) -> Iterator[tuple[Rows, Any, Any]]:
+        dtype = np.promote_types(Q.dtype, dtype)
         if self._metric != "euclidean":
-            Q = _on_sphere(Q, None)
+            Q = _on_sphere(Q, None, np.float64)
             Q[:, -1] = 0
         for rows in track(self._blocks(), "Searching"):
-            base = self._points(rows, np.promote_types(Q.dtype, dtype))
+            base = self._points(rows, dtype)
             yield rows, base, Q.astype(base.dtype, copy=False)

@@ -24,7 +24,7 @@ _MOST_SPARSE_MEASURED = 64
 # For more hits, keeping the best estimates in order costs more than it saves.
 _MOST_ESTIMATED_HITS = 2048
 # From here on, an exact search pays for preparing the rows.
-_MIN_EXACT_BATCH = 48
+_MIN_EXACT_BATCH = 24
 # Where every code is scanned, measuring a few more rows costs little.
 _LEAST_UNTRIED_DEVIATIONS = 3
 _QUICK_TYPES = frozenset(STORED_TYPES)
