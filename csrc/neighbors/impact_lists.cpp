@@ -47,19 +47,22 @@ ImpactLists::ImpactLists(Context& context, const Csr<T>& base, const Rows& rows)
   };
   double largest = std::numeric_limits<double>::min();
   const double share = 1.0 / length(rows);
-  each_entry([&](int64_t, int32_t column, double value) {
-    largest = std::max(largest, std::abs(value));
-    mean_[column] += value * share;
-    ++offsets_[list_of(column, value) + 2];
-  });
-  scale_ = 1 / largest;
-  for (double& mean : mean_) mean *= scale_;
-  std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
-  entries_.resize(offsets_.back());
-  each_entry([&](int64_t position, int32_t column, double value) {
-    const double scaled = value * scale_;
-    priors_[position] += (mean_[column] - scaled / 2) * scaled;
-    entries_[offsets_[list_of(column, value) + 1]++] = ranked(std::abs(scaled), position);
+  const auto count = [&](auto&& add) {
+    each_entry([&](int64_t, int32_t column, double value) {
+      largest = std::max(largest, std::abs(value));
+      mean_[column] += value * share;
+      add(list_of(column, value));
+    });
+    scale_ = 1 / largest;
+    for (double& mean : mean_) mean *= scale_;
+  };
+  counting_sort(offsets_, count, [&](auto&& place) {
+    entries_.resize(offsets_.back());
+    each_entry([&](int64_t position, int32_t column, double value) {
+      const double scaled = value * scale_;
+      priors_[position] += (mean_[column] - scaled / 2) * scaled;
+      entries_[place(list_of(column, value))] = ranked(std::abs(scaled), position);
+    });
   });
   const int workers = context.workers_for(20.0 * length(entries_));
   parallel_ranges(context, 2 * base.cols, 64, workers, [&](int64_t begin, int64_t end, int) {

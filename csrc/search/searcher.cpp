@@ -5,25 +5,11 @@
 #include <mutex>
 #include <utility>
 
-#include "core/bits.h"
 #include "core/hit_budget.h"
-#include "core/peel.h"
 
 namespace bitfold::search {
 
-// One thread's memory.
-struct Workspace {
-  Query query;
-  Hits hits;
-  std::vector<CellSearch> searches;
-  std::vector<std::pair<float, int>> order;
-  PostingSearch posting_search;
-  Work work;
-};
-
 namespace {
-
-constexpr int64_t no_row = -1;
 
 // Kept between calls, since a single query takes less time than making one. A call takes it away,
 // because a signal handler may search while another search is paused.
@@ -31,54 +17,6 @@ thread_local std::unique_ptr<Workspace> spare_workspace;
 
 const uint64_t* or_null(const std::vector<uint64_t>& set) {
   return set.empty() ? nullptr : set.data();
-}
-
-template <typename Visit>
-void for_each_chosen(const RowChoice& choice, int64_t begin, int64_t end, Visit&& visit) {
-  if (!choice.rows) return for_each_member(choice.mask, begin, end, visit);
-  const int64_t* last = choice.rows + choice.n_rows;
-  for (const int64_t* row = std::lower_bound(choice.rows, last, begin); row < last && *row < end;
-       ++row) {
-    visit(*row);
-  }
-}
-
-int64_t count_chosen(const RowChoice& choice, int64_t begin, int64_t end) {
-  if (!choice.rows && !choice.mask) return end - begin;
-  int64_t count = 0;
-  if (choice.rows) {
-    for_each_chosen(choice, begin, end, [&](int64_t) { ++count; });
-  } else {
-    for_each_word(begin, end, [&](int64_t word, uint64_t bits) {
-      count += __builtin_popcountll(bits & choice.mask[word]);
-    });
-  }
-  return count;
-}
-
-// The positions of the chosen rows, in a time that follows those or the others, if they are a mask.
-std::vector<uint64_t> positions_of(const Part& part, const RowChoice& choice) {
-  const Cells& cells = *part.cells;
-  const int64_t begin = part.first_row, end = begin + part.n_rows;
-  std::vector<uint64_t> set(divide_up(cells.size, 64), choice.rows ? 0 : ~uint64_t{0});
-  const auto flip = [&](int64_t row) {
-    const uint32_t position = cells.positions[row - begin];
-    if (position < cells.size) set[position / 64] ^= uint64_t{1} << position % 64;
-  };
-  if (choice.rows) {
-    for_each_chosen(choice, begin, end, flip);
-  } else if (choice.mask) {
-    for_each_word(begin, end, [&](int64_t word, uint64_t bits) {
-      for_each_bit(bits & ~choice.mask[word], [&](int bit) { flip(64 * word + bit); });
-    });
-  }
-  return set;
-}
-
-std::vector<uint64_t> mask_of(const RowChoice& choice, int64_t n_rows) {
-  std::vector<uint64_t> mask(divide_up(n_rows, 64) + 1);
-  for_each_chosen(choice, 0, n_rows, [&](int64_t row) { set_bit(mask.data(), row); });
-  return mask;
 }
 
 void write_hits(const std::vector<Hit>& hits, int64_t q, Matrix<float> distances,
@@ -106,7 +44,7 @@ Searcher::Searcher(Metric metric, Rows rows, std::vector<Part> parts, const uint
     if (!part.cells) continue;
     const auto positions = [&](const RowChoice& choice) {
       const bool is_whole = count_chosen(choice, part.first_row, n_indexed_) == part.cells->size;
-      return is_whole ? Set{} : positions_of(part, choice);
+      return is_whole ? Set{} : positions_of(*part.cells, part.first_row, n_indexed_, choice);
     };
     allowed_positions_.push_back(positions(allowed));
     const bool is_filtered = allowed.rows || allowed.mask != live;
@@ -266,64 +204,6 @@ RaggedHits Searcher::within(Context& context, const Queries& queries, const Requ
     }
   }
   return found;
-}
-
-void Searcher::peel(Context& context, const Request& request, bool chains,
-                    int64_t* claimants) const {
-  // A searcher of its own, whose sets of allowed rows shrink.
-  struct Pool {
-    Context& context;
-    const Request& request;
-    Searcher searcher;
-    Set mask;
-    Workspace workspace{};
-    std::vector<std::unique_ptr<FilteredPostings>> filtered{};
-
-    bool contains(int64_t row) const { return has_bit(mask.data(), row); }
-
-    void remove(int64_t row) {
-      clear_bit(mask.data(), row);
-      for (size_t i = 0; i < searcher.parts_.size(); ++i) {
-        const Part& part = searcher.parts_[i];
-        if (!part.cells || row < part.first_row || row >= part.first_row + part.n_rows) continue;
-        const uint32_t position = part.cells->positions[row - part.first_row];
-        if (position < part.cells->size) clear_bit(searcher.allowed_positions_[i].data(), position);
-      }
-    }
-
-    // Postings would go on listing a crowd that has left, so they are copied without it, as often
-    // as costs a small share of the reading.
-    void drop_removed_postings() {
-      int64_t n_entries = 0;
-      for (const Part& part : searcher.parts_)
-        n_entries += part.postings->n_entries + part.postings->n_columns;
-      if (workspace.work.n_scanned < 16 * n_entries) return;
-      workspace.work.n_scanned = 0;
-      filtered.resize(searcher.parts_.size());
-      for (size_t i = 0; i < filtered.size(); ++i) {
-        Part& part = searcher.parts_[i];
-        filtered[i] = std::make_unique<FilteredPostings>(*part.postings, part.first_row,
-                                                         part.n_rows, mask.data());
-        part.postings = filtered[i]->view;
-      }
-    }
-
-    void near(int64_t row, const std::function<void(int64_t)>& visit) {
-      if (searcher.rows_.is_sparse()) drop_removed_postings();
-      workspace.query.load(searcher.rows_, row, true);
-      searcher.search(context, workspace, request, no_row);
-      for (const Hit hit : workspace.hits.sorted()) {
-        if (!contains(hit.row)) refuse_damage();
-        visit(hit.row);
-      }
-    }
-  };
-  Pool pool{context, request, *this, mask_of(allowed_, rows_.size())};
-  pool.searcher.allowed_ = {nullptr, 0, pool.mask.data()};
-  for (size_t i = 0; i < allowed_positions_.size(); ++i) {
-    pool.searcher.allowed_positions_[i] = positions_of(parts_[i], allowed_);
-  }
-  bitfold::peel(context, rows_.size(), pool, chains, claimants);
 }
 
 }  // namespace bitfold::search

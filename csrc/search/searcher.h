@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "search/cell_search.h"
-#include "search/postings.h"
+#include "search/choice.h"
+#include "search/workspace.h"
 
 namespace bitfold::search {
 
@@ -15,13 +15,6 @@ struct Part {
   int64_t first_row, n_rows;
   std::optional<Cells> cells;
   std::optional<Postings> postings;
-};
-
-// `rows` if that is not null, else the rows in `mask` if that is not null, else all.
-struct RowChoice {
-  const int64_t* rows = nullptr;
-  int64_t n_rows = 0;
-  const uint64_t* mask = nullptr;
 };
 
 struct Request {
@@ -37,12 +30,7 @@ struct RaggedHits {
   std::vector<int64_t> rows;
 };
 
-// The rows that were estimated.
-struct Work {
-  int64_t n_scanned = 0, n_walked = 0;
-};
-
-struct Workspace;
+constexpr int64_t no_row = -1;
 
 // The parts cover the first rows, in order. Later rows are measured one by one, so a searcher with
 // no parts is exact. Never changed once made, and it keeps the pointers that it is given.

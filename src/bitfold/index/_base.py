@@ -237,9 +237,13 @@ class Index(ABC):
             items = store.items
             return items, items.whole
         if type(allowed) is Filter:
-            with store.lookups:
-                items = store.items
-                return items, allowed.view(items)
+            items = store.items
+            view = items.filtered.get(allowed)
+            if view is None:
+                with store.lookups:
+                    items = store.items
+                    view = items.filtered[allowed] = allowed.view(items)
+            return items, view
         ids = check_ids(allowed, "allowed")
         with store.lookups:
             items = store.items

@@ -53,10 +53,7 @@ class Filter:
 
     def view(self, items: Items) -> View:
         """Of the latest items, under their store's lock."""
-        view = items.filtered.get(self)
-        if view is None:
-            view = items.filtered[self] = view_of_rows(self._rows_in(items), items.n_rows)
-        return view
+        return view_of_rows(self._rows_in(items), items.n_rows)
 
     def _rows_in(self, items: Items) -> Rows:
         lineage, n_seen, rows = self._found

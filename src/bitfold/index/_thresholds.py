@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bitfold import _core
 from bitfold._common.arrays import chunks
-from bitfold._common.checks import Codes
+from bitfold._common.checks import Codes, check_real
 from bitfold._common.progress import track
 from bitfold._common.ragged import Ragged
 from bitfold.index._items import Items, Ranking, View
@@ -21,6 +21,8 @@ Found = tuple[Rows, Rows, NDArray[Any]]
 
 # Listing the pairs is the quicker way to sets, unless a crowd makes them many times the rows.
 _PAIRS_PER_ROW = 8
+# A cosine in float64 is good to this, so parallel rows meet a threshold of 1.
+_COSINE_ROUNDING = 1e-14
 
 
 class Threshold(ABC):
@@ -188,14 +190,21 @@ def _shared_and_joined(a: Codes, b: Codes) -> tuple[NDArray[np.int32], NDArray[n
 
 
 class VectorThreshold(Threshold):
-    """Kept vectors within a Euclidean distance, or 1 - cosine, of `limit`."""
+    """Kept vectors within a `radius`, or at a cosine of `min_similarity` or more."""
 
     def __init__(
-        self, items: Items, metric: str, limit: float, recall: float, n_threads: int
+        self, items: Items, argument: str, value: Any, recall: float, n_threads: int
     ) -> None:
         super().__init__(items, n_threads)
-        self.argument = "min_similarity" if metric == "cosine" else "radius"
-        self._ranking, self._limit, self._recall = Ranking("vectors", metric), limit, recall
+        self.argument, self._recall = argument, recall
+        if argument == "radius":
+            self._ranking, self._limit = (
+                Ranking("vectors", "euclidean"),
+                check_real(value, argument),
+            )
+        else:
+            self._ranking = Ranking("vectors", "cosine")
+            self._limit = 1 - check_real(value, argument, -1, 1) + _COSINE_ROUNDING
 
     def within(self, queries: Any, view: View, max_hits: int, **most: int) -> Ragged:
         if not view.choice.size:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bitfold import _core, hashers
+from bitfold import hashers
 from bitfold._common.checks import (
     Codes,
     Features,
@@ -16,7 +16,6 @@ from bitfold._common.checks import (
     check_features,
     check_flag,
     check_integer,
-    check_real,
     check_recall,
 )
 from bitfold._common.ids import check_distinct, check_ids
@@ -25,20 +24,18 @@ from bitfold._common.results import Duplicates, Hits, RadiusHits, without_own_ro
 from bitfold._common.state import State
 from bitfold.hamming import MAX_HITS
 from bitfold.index._base import Index, as_duplicates, check_max_hits, with_ids
-from bitfold.index._candidates import check_candidates, rerank
 from bitfold.index._encoder import RANKINGS, TRUE_DISTANCES, Encoder, Links
 from bitfold.index._items import Items, NewRows, View
+from bitfold.index._ranking import Wanted, check_candidates, nearest
 from bitfold.index._schema import Schema, as_rows, check_values
 from bitfold.index._store import Store
 from bitfold.index._thresholds import BitThreshold, Threshold, VectorThreshold
-from bitfold.search import DEFAULT_RECALL, STORED_TYPES, Rows, Vectors
+from bitfold.search import DEFAULT_RECALL, STORED_TYPES, Vectors
 
 if TYPE_CHECKING:
     from bitfold.hashers import Hasher
 
 _LEAST_THRESHOLD_RECALL = 0.99
-# A cosine in float64 is good to this, so parallel rows meet a threshold of 1.
-_COSINE_ROUNDING = 1e-14
 _SAMPLED_ROWS = 1000
 
 
@@ -293,17 +290,18 @@ class VectorIndex(Index):
         distances, ids : arrays of shape (n_queries, k)
             They have fewer columns when fewer items qualify.
         """
-        k, count, recall = self._check_search(k, n_candidates, recall)
+        wanted = self._wanted(k, n_candidates, recall)
         items, view, rows, linked = self._asked(Q, "Q", allowed, links)
-        k, ranking = min(k, view.choice.size), items.ranking
-        if k and not count and self._rerank in TRUE_DISTANCES:
-            assert ranking is not None
+        ranking, size = items.ranking, view.choice.size
+        if size and ranking and ranking.name == "vectors" and not wanted.n_candidates:
             searcher = items.searcher(view, ranking, self._threads)
-            distances, found = searcher.nearest(rows, k, recall, self._threads)
+            distances, found = searcher.nearest(
+                rows, min(wanted.k, size), wanted.recall, self._threads
+            )
         else:
             check_values(rows, "Q")
             queries = items.encoder.encode(rows, "Q", linked)
-            distances, found = self._nearest(items, view, queries, k, count, recall)
+            distances, found = nearest(items, view, queries, wanted, self._threads)
         return Hits(distances, items.ids.take(found))
 
     def neighbors(
@@ -316,7 +314,7 @@ class VectorIndex(Index):
         recall: float | None = None,
     ) -> Hits:
         """As `search`, for stored items. Each is left out of its own result."""
-        k, count, recall = self._check_search(k, n_candidates, recall)
+        k, count, recall = self._wanted(k, n_candidates, recall)
         items, view, own = self._view_and_rows(allowed, ids)
         if self.hasher is not None:
             _schema_of(items)
@@ -327,9 +325,8 @@ class VectorIndex(Index):
         else:
             kept = {} if ranking is None else {ranking.name: items.kept[ranking.name].take(own)}
             queries = NewRows(items.codes.values.take(own, axis=0), kept)
-            hits = self._nearest(
-                items, view, queries, min(k + 1, size), count and count + 1, recall
-            )
+            one_more = Wanted(k + 1, count and count + 1, recall)
+            hits = nearest(items, view, queries, one_more, self._threads)
             distances, found = without_own_rows(*hits, own, k)
         return Hits(distances, items.ids.take(found))
 
@@ -472,50 +469,22 @@ class VectorIndex(Index):
             schema = Schema.of(Q) if self.hasher is None else _schema_of(items)
         return items, view, schema.check(Q, name), None
 
-    def _check_search(self, k: Any, n_candidates: Any, recall: Any) -> tuple[int, int, float]:
+    def _wanted(self, k: Any, n_candidates: Any, recall: Any) -> Wanted:
         count = check_candidates(n_candidates)
         if count:
             self._hasher_for("a number for n_candidates")
-        return (
-            check_integer(k, "k", 1),
-            count,
-            self._recall if recall is None else check_recall(recall),
-        )
-
-    def _nearest(
-        self, items: Items, view: View, queries: NewRows, k: int, count: int, recall: float
-    ) -> tuple[NDArray[Any], Rows]:
-        codes, choice, threads = items.codes.values, view.choice, self._threads
-        if items.ranking is None:
-            return _core.hamming.topk(queries.codes, codes, k, choice.rows, choice.mask, threads)
-        if not (k and len(queries.codes)):
-            return np.empty((len(queries.codes), k), np.float32), np.empty(
-                (len(queries.codes), k), np.int64
-            )
-        rows, searcher = (
-            queries.kept[items.ranking.name],
-            items.searcher(view, items.ranking, threads),
-        )
-        is_all = max(count, k) >= choice.size and count
-        # Near codes say nothing of length, so they are poor candidates for the dot product.
-        if count and not is_all and self._rerank != "dot":
-            return rerank(searcher, rows, queries.codes, codes, choice, k, max(count, k), threads)
-        return searcher.nearest(rows, k, 1 if is_all else recall, threads)
+        recall = self._recall if recall is None else check_recall(recall)
+        return Wanted(check_integer(k, "k", 1), count, recall)
 
     def _threshold(self, items: Items, argument: str, value: Any, recall: Any) -> Threshold:
-        recall = (
-            max(self._recall, _LEAST_THRESHOLD_RECALL) if recall is None else check_recall(recall)
-        )
+        if recall is None:
+            recall = max(self._recall, _LEAST_THRESHOLD_RECALL)
+        recall = check_recall(recall)
         if argument == "max_distance":
             self._hasher_for(argument)
             return BitThreshold(items, self.n_bits, check_integer(value, argument), self._threads)
         self._vectors(items, argument)
-        if argument == "radius":
-            return VectorThreshold(
-                items, "euclidean", check_real(value, argument), recall, self._threads
-            )
-        limit = 1 - check_real(value, argument, -1, 1) + _COSINE_ROUNDING
-        return VectorThreshold(items, "cosine", limit, recall, self._threads)
+        return VectorThreshold(items, argument, value, recall, self._threads)
 
     def _export(self) -> State:
         items = self._store.items
