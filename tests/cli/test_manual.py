@@ -11,9 +11,19 @@ import bitfold
 from bitfold.cli import main
 
 DOCS = Path(__file__).parents[2] / "docs"
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "duplicates.md"])
+def commands_in(page):
+    return re.findall(r"^\$ bitfold ([^>\n]+)(?:> (\S+))?", page.read_text("utf-8"), re.MULTILINE)
+
+
+def test_each_job_has_commands():
+    jobs = {"related-items", "nearest-neighbours", "duplicates", "same-kind", "evaluation"}
+    assert jobs <= {page.stem for page in filter(commands_in, PAGES)}
+
+
+@pytest.mark.parametrize("page", list(filter(commands_in, PAGES)), ids=lambda page: page.name)
 def test_the_commands_in_the_manual_run(page, capsys):
     pytest.importorskip("matplotlib")
     X = np.random.default_rng(0).normal(size=(60, 8))
@@ -35,10 +45,7 @@ def test_the_commands_in_the_manual_run(page, capsys):
     np.save("train.npy", X)
     for name, listed in {"ids": ids, "in-stock": ids[:9], "deleted": ids[-2:]}.items():
         Path(f"{name}.txt").write_text("\n".join(listed))
-    text = (DOCS / page).read_text("utf-8")
-    commands = re.findall(r"^\$ bitfold ([^>\n]+)(?:> (\S+))?", text, re.MULTILINE)
-    assert len(commands) > 8
-    for command, output in commands:
+    for command, output in commands_in(page):
         quick = ["--seeds", "1"] if command.startswith("evaluate") else []
         assert main([*command.split(), *quick]) == 0, (command, capsys.readouterr().err)
         Path(output or "out").write_text(capsys.readouterr().out)
