@@ -4,30 +4,23 @@ The exit status is 1 if a figure is under its floor or target, or a rule is brok
 """
 
 import argparse
-import itertools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sklearn.base import clone
 
+from bench import rules
 from bench.datasets import MissingData
 from bench.pages import table
 from bench.papers import settings
 from bench.papers.methods import METHODS, pick
-from bench.papers.report import Report, distinct, mean, where
+from bench.papers.report import Report, mean
 from bench.papers.runner import Rows, Runner, add_options
 from bench.papers.settings import Setting
 
 SCORES = ("precision_at_k", "mean_average_precision")
-OURS = ("HSD", "PropagationHash", "IsoMH", "DiffusionHash")
 PAPERS_FORM = "IsoMH, paper's form"
-NEIGHBOR_SETTINGS = (settings.MNIST_2000, settings.CIFAR_2000)
-RULE_BITS = (16, 32, 64, 128)
-RULE_SEEDS = 2
-MOST_LOST_TO_BITS = 0.02
-MOST_BELOW_ITQ = 0.04
-MOST_LOST_TO_LINKS = 0.02
 
 Bounds = tuple[float, ...]  # Of precision at 100, and of mAP if there are two.
 
@@ -76,7 +69,7 @@ TABLES = {
         _plain(settings.CIFAR_2000, (0.204, 0.169), (0.187, 0.168), (0.21, 0.185)),
     ],
 }
-SETTINGS = list(dict.fromkeys(line.setting for lines in TABLES.values() for line in lines))
+RULE_GROUPS = {"quality-rules": rules.SETTINGS, "quality-untouched": settings.UNTOUCHED}
 
 
 def measure_line(runner: Runner, line: Line) -> Rows:
@@ -113,71 +106,26 @@ def _joined(values: Sequence[float]) -> str:
     return " / ".join(f"{value:.3f}" for value in values)
 
 
-def measure_rules(runner: Runner, setting: Setting) -> Rows:
-    n_seeds = 1 if setting == settings.MNIST else RULE_SEEDS
-    rows = runner.run(setting, pick("ITQ", *OURS), RULE_BITS, n_seeds)
-    if setting.train_on == "graph" and setting != settings.WEBKB_CLASS:
-        linked = {"with links": METHODS["PropagationHash"]}
-        rows += runner.run(setting, linked, RULE_BITS, n_seeds, query_links=True)
-    return rows
-
-
-def losses(rows: Rows) -> Iterator[tuple[str, float, float, str]]:
-    """Each comparison that a rule makes: the rule, the precision lost, the limit, and where."""
-    for title in distinct(rows, "setting"):
-        here = where(rows, setting=title)
-        bits, methods = distinct(here, "bits"), distinct(here, "method")
-        score = {(m, b): mean(here, method=m, bits=b) for m in methods for b in bits}
-        for m, (short, long) in itertools.product(OURS, itertools.combinations(bits, 2)):
-            place = f"{m} on {title}, {short} to {long} bits"
-            yield "More bits", score[m, short] - score[m, long], MOST_LOST_TO_BITS, place
-        for m, b in itertools.product(OURS, bits):
-            place = f"{m} on {title}, {b} bits"
-            yield "Against ITQ", score["ITQ", b] - score[m, b], MOST_BELOW_ITQ, place
-            if m == "PropagationHash" and "with links" in methods:
-                loss = score[m, b] - score["with links", b]
-                yield "A query's links", loss, MOST_LOST_TO_LINKS, place
-
-
-def show_rules(rows: Rows, report: Report) -> list[str]:
-    """Write the worst case of each rule, and return the breaches."""
-    comparisons = sorted(losses(rows))
-    worst = {rule: [rule, limit, f"{loss:.3f}", place] for rule, loss, limit, place in comparisons}
-    report.text("quality-rules", table(["Rule", "Limit", "Worst loss", "Where"], worst.values()))
-    return [
-        f"{rule}: {place}, loses {loss:.3f}"
-        for rule, loss, limit, place in comparisons
-        if loss > limit
-    ]
-
-
-def measure_neighbors(runner: Runner, setting: Setting) -> Rows:
-    hashers = pick("LSH", "ITQ", *OURS)
-    return runner.run(setting, hashers, (32, 128), RULE_SEEDS, relevance="neighbors", k=20)
-
-
-def show_neighbors(rows: Rows, report: Report) -> None:
-    methods = distinct(rows, "method")
-    lines = [
-        [title, bits]
-        + [f"{mean(rows, 'recall_at_k', setting=title, bits=bits, method=m):.3f}" for m in methods]
-        for title, bits in itertools.product(distinct(rows, "setting"), distinct(rows, "bits"))
-    ]
-    report.text("quality-neighbors", table(["Data", "Bits", *methods], lines))
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.quality", description=__doc__)
     add_options(parser)
     options = parser.parse_args(arguments)
     runner, report = Runner(options), Report("quality.md", options.output, options.quick)
+    n_settings = 1 if options.quick else None  # They would all be the same miniature.
     try:
         tables = {
             name: [row for line in lines for row in measure_line(runner, line)]
             for name, lines in TABLES.items()
         }
-        rules = [row for setting in SETTINGS for row in measure_rules(runner, setting)]
-        neighbors = [row for s in NEIGHBOR_SETTINGS for row in measure_neighbors(runner, s)]
+        targets = rules.measure_targets(runner)
+        groups = {
+            name: [
+                row
+                for setting in group[:n_settings]
+                for row in rules.measure_rules(runner, setting)
+            ]
+            for name, group in RULE_GROUPS.items()
+        }
     except MissingData as error:
         parser.error(str(error))
     if options.methods is not None:
@@ -186,10 +134,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, rows in tables.items():
         report.csv(f"quality-{name}", rows)
         misses += show_table(name, rows, report)
-    report.csv("quality-neighbors", neighbors)
-    show_neighbors(neighbors, report)
-    report.csv("quality-rules", rules)
-    misses += show_rules(rules, report)
+    report.csv("quality-targets", targets)
+    misses += rules.show_targets(targets, report)
+    for name, rows in groups.items():
+        report.csv(name, rows)
+        misses += rules.show_rules(name, rows, report)
     report.text("quality-misses", "\n".join(f"- {miss}" for miss in misses) or "None.")
     return int(bool(misses))
 

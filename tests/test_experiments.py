@@ -1,11 +1,12 @@
 import csv
 import re
 
+import numpy as np
 import pytest
 
 pytest.importorskip("matplotlib")
 
-from bench import quality
+from bench import quality, rules
 from bench.pages import REPORTS
 from bench.papers import __main__ as papers
 from bitfold import HSD, ITQ
@@ -43,18 +44,24 @@ def test_a_resumed_run_fits_only_what_is_missing(tmp_path, monkeypatch):
         quality.main(arguments)
 
 
-def test_each_rule_reports_the_precision_lost():
-    scores = dict.fromkeys(("ITQ", *quality.OURS), (0.5, 0.5))
-    scores |= {"HSD": (0.6, 0.55), "IsoMH": (0.4, 0.5), "with links": (0.5, 0.3)}
+def test_each_rule_reports_by_how_much_it_is_broken():
+    changes = {
+        ("HSD", 32): {"kind": 0.6},
+        ("HSD", 256): {"links": 0.4},
+        ("IsoMH", 32): {"kind": 0.4},
+        ("DiffusionHash", 256): {"near": 0.335},
+        ("PropagationHash", 32): {"kind with links": 0.3},
+    }
+    usual = {"setting": "data", "kind": 0.5, "near": 0.5, "links": 0.5, "kind with links": np.nan}
     rows = [
-        {"setting": "data", "method": method, "bits": bits, "precision_at_k": score}
-        for method, pair in scores.items()
-        for bits, score in zip((16, 32), pair, strict=True)
+        usual | {"method": method, "bits": bits} | changes.get((method, bits), {})
+        for method in ("ITQ", *rules.OURS)
+        for bits in (32, 256)
     ]
-    assert {
-        (rule, round(loss, 2), at) for rule, loss, most, at in quality.losses(rows) if loss > most
-    } == {
-        ("More bits", 0.05, "HSD on data, 16 to 32 bits"),
-        ("Against ITQ", 0.1, "IsoMH on data, 16 bits"),
-        ("A query's links", 0.2, "PropagationHash on data, 32 bits"),
+    assert {(rule, round(-by, 2), at) for rule, by, at in rules.margins(rows) if by < 0} == {
+        ("Long codes keep the kind", 0.08, "HSD on data"),
+        ("Links are found", 0.1, "HSD on data"),
+        ("No worse than ITQ", 0.07, "IsoMH on data, 32 bits"),
+        ("Long codes are near", 0.04, "DiffusionHash on data"),
+        ("A query's links do no harm", 0.15, "PropagationHash on data, 32 bits"),
     }

@@ -11,7 +11,8 @@ from bitfold.hashers.stages.centring import centre
 from bitfold.hashers.stages.linear_map import LinearMap
 from bitfold.hashers.stages.pca import principal_components
 
-_N_COMPONENTS = 48
+# The more rows, the finer the detail that tells neighbours apart, and the less that is noise.
+_ROW_COUNTS, _COMPONENT_COUNTS = (2_000, 50_000), (36, 48)
 # Each component is divided by this power of its standard deviation.
 _WHITENING = 0.25
 # Up to this many dimensions, the distance from the mean tells as much as the direction.
@@ -44,7 +45,8 @@ def fit_local_space(
     X: Features, rows: NDArray[np.int64], rng: np.random.Generator, n_threads: int | None
 ) -> tuple[LocalSpace, Floats]:
     """Fit the space to the given rows of X, and return it with their coordinates."""
-    components = principal_components(centre(X, rng, n_threads, rows), _N_COMPONENTS, rng)
+    count = round(np.interp(np.log(len(rows)), np.log(_ROW_COUNTS), _COMPONENT_COUNTS))
+    components = principal_components(centre(X, rng, n_threads, rows), count, rng)
     variances = components.variances ** (1 - _WHITENING)
     factors = np.sqrt(variances / variances.sum() / components.variances)
     space = LocalSpace(

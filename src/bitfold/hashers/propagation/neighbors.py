@@ -41,7 +41,7 @@ def embed_neighbors(training: Training, n_dimensions: int | None) -> Embedding:
     is_text = sparse.issparse(training.X) and not training.is_narrow
     draft = embed(unit_rows(training.X) if is_text else nearby)
     directions = embed(np.hstack([unit_rows(training.predict(training.regress(draft))), nearby]))
-    regression = training.regress(directions, kernel=not is_text)
+    regression = training.regress(directions, kernel=training.is_narrow)
     directions += np.float32(_PREDICTION_WEIGHT) * unit_rows(training.predict(regression))
     directions = unit_rows(directions)
     modes = find_modes(directions, training.rng, training.n_threads)
