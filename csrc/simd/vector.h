@@ -95,7 +95,7 @@ BITFOLD_INLINE float lane_least(Vector<float, bytes> v) {
 }
 
 BITFOLD_INLINE Vector<float> lane_sqrt(Vector<float> v) {
-#if defined(BITFOLD_AVX512)
+#if defined(BITFOLD_AVX512) && !defined(BITFOLD_EMULATED)
   return (Vector<float>)_mm512_maskz_sqrt_ps(0xffff, (__m512)v);
 #elif defined(BITFOLD_AVX2)
   return (Vector<float>)_mm256_sqrt_ps((__m256)v);
