@@ -103,7 +103,7 @@ class HeldSearcher {
   std::optional<Searcher> searcher_;
 };
 
-using EffortFields = std::tuple<int64_t, float, float, int64_t, float, float>;
+using EffortFields = std::tuple<int64_t, float, float, int64_t, float>;
 
 Request make_request(int64_t k, double limit, const std::vector<EffortFields>& efforts) {
   Request request{k, limit, {}};

@@ -167,15 +167,14 @@ void CellSearch::explore(const Cells& cells, Eligible eligible, const Effort& ef
     reference = query.distance_from(query.cell());
     scan_cell(query.cell());
   }
-  float margin = is_walking_ ? effort.cell_margin : effort.cell_margin_without_walk;
   for (;; query.skip_cell()) {
     if (is_walking_ && !walk(effort.walk_budget)) {
       is_walking_ = false;
-      margin = effort.cell_margin_without_walk;
+      return scan(0, cells.size);
     }
     if (!query.has_cell()) return;
     const float beyond = query.distance_from(query.cell()) - reference;
-    if (beyond > 2 * margin * std::sqrt(std::max(bound(), 0.0f))) return;
+    if (beyond > 2 * effort.cell_margin * std::sqrt(std::max(bound(), 0.0f))) return;
     scan_cell(query.cell());
   }
 }

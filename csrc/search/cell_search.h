@@ -22,9 +22,8 @@ struct Effort {
   float cell_margin;
   // The walk follows the links of every row whose key is within this share beyond the k-th.
   float walk_margin;
-  // The most rows that it visits; 0 for no walk. If they do not suffice, cells are scanned instead.
+  // The most rows that it visits; 0 for no walk. If they do not suffice, every cell is scanned.
   int64_t walk_budget;
-  float cell_margin_without_walk;
   // A row is measured unless its estimate is this many deviations too far.
   float z;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -9,9 +10,19 @@
 
 namespace bitfold::search {
 
-// Ordered as results are: by the float distance, then by row.
+// A distance at the precision of a float, but in the range of a double, so that rows at an extreme
+// scale keep their order.
+inline double rounded(double distance) {
+  const float near = distance;
+  if (std::isnormal(near)) return near;
+  int exponent;
+  const float fraction = std::frexp(distance, &exponent);
+  return std::ldexp(double{fraction}, exponent);
+}
+
+// Ordered as results are: by the rounded distance, then by row.
 struct Hit {
-  float distance;
+  double distance;
   int64_t row;
 
   bool operator<(const Hit& other) const {
@@ -37,18 +48,17 @@ class Hits {
   double bound() const { return bound_; }
 
   bool wants(double distance, int64_t row) const {
-    return distance <= limit_ &&
-           (!is_full() || Hit{static_cast<float>(distance), row} < hits_.front());
+    return distance <= limit_ && (!is_full() || Hit{rounded(distance), row} < hits_.front());
   }
 
   void offer(double distance, int64_t row) {
     if (!wants(distance, row)) return;
     if (is_full()) {
       std::pop_heap(hits_.begin(), hits_.end());
-      hits_.back() = {static_cast<float>(distance), row};
+      hits_.back() = {rounded(distance), row};
       std::push_heap(hits_.begin(), hits_.end());
     } else {
-      hits_.push_back({static_cast<float>(distance), row});
+      hits_.push_back({rounded(distance), row});
       if (!is_full()) return;
       std::make_heap(hits_.begin(), hits_.end());
     }

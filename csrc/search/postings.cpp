@@ -135,8 +135,7 @@ int64_t PostingSearch::run(const Postings& postings, int64_t first_row, int64_t 
             metric == Metric::euclidean ? bound * bound - of_length * length * length : 2 * bound;
         for (int64_t i = 0; i < n; ++i) {
           const double b = own_lengths[i];
-          n_chances += static_cast<float>(b * (of_length * b - 2 * length * (some[i] + rounding)) -
-                                          most) <= 0;
+          n_chances += b * (of_length * b - 2 * length * (some[i] + rounding)) <= most;
         }
       }
       for (int64_t i = 0; n_chances && i < n; ++i) {

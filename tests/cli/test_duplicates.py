@@ -76,6 +76,11 @@ def test_an_unscaled_table_needs_a_radius(run, refuse, n_rows):
     build(run, np.r_[X, X[3:4] + 0.01])
     assert "--radius" in refuse("duplicates index")
     assert found(run("duplicates index --radius 0.02")) == [(3, n_rows)]
+    for threshold, remark in (("--min-similarity 0.99", "before you delete"), ("-d 3", "share a")):
+        run(f"duplicates index --drop {threshold}")
+        assert remark in run.err
+    run("duplicates index --drop --radius 0.02")
+    assert "before you delete" not in run.err
 
 
 def test_a_chain_loses_only_its_middle(run):

@@ -292,7 +292,7 @@ def test_values_that_are_not_finite(shape, n_queries, value, word):
         (lambda X: knn(X, 0), ValueError, "k must be at least 1"),
         (lambda X: knn(X, 2.0), TypeError, "k must be an integer"),
         (lambda X: knn(X, 1, X[:, :1]), ValueError, "queries has 1 features"),
-        (lambda X: knn(X, 1, X[0]), ValueError, "queries must be 2-D"),
+        (lambda X: knn(X, 1, X[None]), ValueError, "queries must be 2-D"),
         (lambda X: knn(X[:, :0], 1), ValueError, "X has no features"),
         (lambda X: knn(X * 1j, 1), TypeError, "X must hold real numbers"),
         (lambda X: knn(X, 1, exact="no"), TypeError, "exact must be"),

@@ -173,6 +173,10 @@ def test_topics_are_not_duplicates_whatever_the_hasher():
     )
     index = VectorIndex(ITQ(64, random_state=0), "cosine").fit(rows)
     assert len(index.pairs(3).left) > 1000 and not index.codes_keep_angles
+    with pytest.warns(UserWarning, match="need not be duplicates"):
+        index.duplicates(3)
+    with pytest.raises(TypeError, match="min_similarity="):
+        index.duplicates(0.95)
     assert (
         len(index.pairs(min_similarity=0.99).left) == index.share_within(min_similarity=0.99) == 0
     )

@@ -210,3 +210,30 @@ def test_embeddings_and_queries_on_another_subject(data_dir, name, other):
     index = VectorIndex(rerank="cosine").fit(rows[300:])
     for queries in (rows[:300], strangers[:300]):
         assert recall_of(index, rows[300:], queries) >= 0.95
+
+
+@pytest.mark.parametrize("metric", ["cosine", "dot"])
+def test_noise_and_loose_thresholds_on_sentences(data_dir, metric):
+    rows = np.load(data_dir / "sentences_minilm.npz")["X"][:40_300]
+    index, noise = (
+        VectorIndex(rerank=metric).fit(rows[300:]),
+        np.random.default_rng(0).normal(size=(200, 384)),
+    )
+    for queries in (noise, -rows[:200], np.eye(200, 384)):
+        assert recall_of(index, rows[300:], queries) >= 0.95
+    distances = true_distances(rows[:300], rows[300:], "cosine")
+    for least in (0.7, 0.5, 0.3):
+        found = index.search_radius(rows[:300], min_similarity=least).ids
+        assert len(found) >= 0.99 * np.sum(distances <= 1 - least)
+
+
+@pytest.mark.parametrize(("metric", "scale"), [("dot", 1e-24), ("dot", 1e20), ("euclidean", 1e60)])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_rows_keep_their_order_where_distances_leave_float32(metric, scale, form):
+    rows, queries = (part.astype(float) for part in generated(shapes.noise, 9000, 16))
+    index, expected = (
+        VectorIndex(rerank=metric).fit(form(scale * rows)),
+        true_distances(queries, rows, metric),
+    )
+    assert recall(index.search(scale * queries, 10).ids, expected) >= 0.95
+    assert recall(index.search(scale * queries, 10, recall=1).ids, expected) == 1

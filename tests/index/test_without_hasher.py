@@ -74,6 +74,9 @@ def test_columns_keep_their_order(tmp_path):
     for index in (VectorIndex().fit(frame), VectorIndex(LSH(8), "cosine").fit(frame)):
         bitfold.save(index, tmp_path / "index")
         index = bitfold.load(tmp_path / "index")
+        assert index.search(frame.iloc[3], 1).ids.item() == 3
+        with pytest.raises(ValueError, match="column 'c' where"):
+            index.search(frame.iloc[3, ::-1], 1)
         for form in (pandas.DataFrame, pyarrow.table):
             assert index.search(form(frame), 1).ids.ravel().tolist() == list(range(9))
             with pytest.raises(ValueError, match="column 'c' where"):

@@ -194,6 +194,15 @@ def as_matrix(matrix: Any, name: str) -> Features:
     return matrix
 
 
+def as_rows(X: Any, name: str) -> Features:
+    """A matrix of real numbers. One vector becomes one row."""
+    if not hasattr(X, "tocsr") and not hasattr(X, "columns"):
+        X = as_array(X, name)
+    if getattr(X, "ndim", 2) == 1 and X.shape[0]:
+        X = X.reshape((1, -1))
+    return as_matrix(X, name)
+
+
 def float_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
     """float32 where it holds every value of `dtype` exactly, and float64 otherwise."""
     return np.float32 if np.can_cast(dtype, np.float32) else np.float64

@@ -44,6 +44,8 @@ def run(args: Namespace) -> None:
         if args.drop:
             raise ValueError(f"{problem}, so --drop cannot go by them; {_REBUILD}")
         warnings.warn(f"{problem}; {_REBUILD}", stacklevel=1)
+    if args.drop:
+        _warn_if_loose(index, threshold)
     by_default = "" if threshold else ", by default"
     threshold = threshold or _default_threshold(index, args.index)
     within = describe_threshold(index, threshold) + by_default
@@ -82,6 +84,26 @@ def _has_learned_codes(index: Any) -> bool:
     return index.hasher is not None and not index.codes_keep_angles
 
 
+def _is_too_many(index: Any, share: float) -> bool:
+    # Among a few items, one duplicate of each is already more than the usual share.
+    return share > max(_MAX_SHARE, 1 / max(len(index) - 1, 1))
+
+
+def _warn_if_loose(index: Any, threshold: Threshold) -> None:
+    """A stated threshold is obeyed, since a crowd of true copies looks the same from here."""
+    if not keeps_vectors(index):
+        return
+    if "max_distance" in threshold:
+        advice = "distinct items can share a code; --min-similarity and --radius check the vectors"
+        warnings.warn(advice, stacklevel=1)
+    elif _is_too_many(index, share := index.share_within(**threshold)):
+        warnings.warn(
+            f"about {share:.0%} of all pairs pass this threshold, so read some before you delete; "
+            "in a table whose columns are not scaled, use --radius",
+            stacklevel=1,
+        )
+
+
 def _default_threshold(index: Any, path: str) -> Threshold:
     if getattr(index, "metric", None) == "jaccard":
         return {"min_similarity": _DEFAULT_SIMILARITY}
@@ -93,12 +115,10 @@ def _default_threshold(index: Any, path: str) -> Threshold:
             )
         return {"max_distance": _DEFAULT_BITS}
     share = index.share_within(min_similarity=_DEFAULT_SIMILARITY)
-    # Among a few items, one duplicate of each is already more than that share.
-    if share > max(_MAX_SHARE, 1 / max(len(index) - 1, 1)):
+    if _is_too_many(index, share):
         raise ValueError(
             f"about {share:.0%} of all pairs have a cosine of {_DEFAULT_SIMILARITY} or more, as in "
-            "a table whose columns are not scaled; pass --radius, in the units of the data, or a "
-            "--min-similarity of your own"
+            "a table whose columns are not scaled; pass --radius, in the units of the data"
         )
     return {"min_similarity": _DEFAULT_SIMILARITY}
 

@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from bitfold._common.arrays import chunks
-from bitfold._common.checks import Features, as_matrix, check_features, csr_parts, float_type
+from bitfold._common.checks import (
+    Features,
+    as_matrix,
+    as_rows,
+    check_features,
+    csr_parts,
+    float_type,
+)
 
 # Sparse queries meet dense rows this many values at a time.
 _DENSE_VALUES = 1 << 24
@@ -29,7 +36,7 @@ class Operands:
         X = as_matrix(X, "X")
         if queries is None:
             return cls(_as_floats(X, "X", X.shape[1], float_type(X.dtype)), None)
-        queries = as_matrix(queries, "queries")
+        queries = as_rows(queries, "queries")
         dtype = _common_float(X.dtype, queries.dtype)
         X = _as_floats(X, "X", X.shape[1], dtype)
         queries = _as_floats(queries, "queries", X.shape[1], dtype)

@@ -1,5 +1,6 @@
 """What the two indexes share: ids, filters, removal, and everything that takes a threshold."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
@@ -224,6 +225,12 @@ class Index(ABC):
         """
         items = self._store.items
         threshold = self._one_threshold(items, max_distance, min_similarity, radius, recall)
+        if max_distance is not None and items.encoder and not items.encoder.hasher.keeps_angles:
+            warnings.warn(
+                "learned codes are alike for all items of a kind, so these need not be duplicates; "
+                "use min_similarity= or radius= on kept vectors before you delete",
+                stacklevel=2,
+            )
         with stage("Comparing"):
             originals = threshold.claimants(chains=False)
         dropped = np.flatnonzero(originals >= 0)
@@ -264,6 +271,11 @@ class Index(ABC):
         if len(names) != 1:
             found = f"got {' and '.join(names)}" if names else "got none"
             raise ValueError(f"give one of max_distance, min_similarity and radius, {found}")
+        if isinstance(max_distance, float):
+            raise TypeError(
+                f"max_distance must be an integer, a number of bits, got {max_distance}; "
+                "a similarity is min_similarity=, and a Euclidean distance radius="
+            )
         return self._threshold(items, names[0], given[names[0]], recall)
 
 

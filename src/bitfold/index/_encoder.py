@@ -14,11 +14,12 @@ from bitfold._common.checks import (
     MAX_CODE_BYTES,
     Features,
     Sparse,
+    as_rows,
     check_features,
     check_integer,
 )
 from bitfold.index._items import NewRows, Ranking
-from bitfold.index._schema import Schema, as_rows
+from bitfold.index._schema import Schema
 
 if TYPE_CHECKING:
     from bitfold.hashers import Hasher

@@ -5,23 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bitfold._common.arrays import chunks
-from bitfold._common.checks import Features, as_array, as_matrix, check_features, check_finite
+from bitfold._common.checks import Features, as_rows, check_features, check_finite
 
 # The sum of the squares of any row then fits float64.
 _LARGEST_VALUE = 1e145
 
 
-def as_rows(X: Any, name: str) -> Features:
-    """A matrix of real numbers. One vector becomes one row."""
-    if not hasattr(X, "tocsr") and not hasattr(X, "columns"):
-        X = as_array(X, name)
-    if getattr(X, "ndim", 2) == 1 and X.shape[0]:
-        X = X.reshape((1, -1))
-    return as_matrix(X, name)
-
-
 def _column_names(X: Any) -> tuple[str, ...]:
-    """Those of a data frame or an Arrow table, if they are all strings."""
+    """Those of a data frame, one of its rows, or an Arrow table, if they are all strings."""
+    if hasattr(X, "iloc") and X.ndim == 1:
+        X = X.to_frame().T
     names = tuple(getattr(X, "column_names", getattr(X, "columns", ())))
     return names if all(isinstance(name, str) for name in names) else ()
 

@@ -12,6 +12,7 @@ from bitfold import hashers
 from bitfold._common.checks import (
     Codes,
     Features,
+    as_rows,
     check_choice,
     check_features,
     check_flag,
@@ -27,7 +28,7 @@ from bitfold.index._base import Index, as_duplicates, check_max_hits, with_ids
 from bitfold.index._encoder import RANKINGS, TRUE_DISTANCES, Encoder, Links
 from bitfold.index._items import Items, NewRows, View
 from bitfold.index._ranking import Wanted, check_candidates, nearest
-from bitfold.index._schema import Schema, as_rows, check_values
+from bitfold.index._schema import Schema, check_values
 from bitfold.index._store import Store
 from bitfold.index._thresholds import BitThreshold, Threshold, VectorThreshold
 from bitfold.search import DEFAULT_RECALL, STORED_TYPES, Vectors

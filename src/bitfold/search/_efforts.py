@@ -36,29 +36,21 @@ class Effort(NamedTuple):
     cell_margin: float
     walk_margin: float
     walk_budget: int
-    cell_margin_without_walk: float
     z: float
 
     @classmethod
     def everything(cls, z: float) -> "Effort":
-        return cls(_core.search.every_hit, 0, 0, 0, 0, z)
+        return cls(_core.search.every_hit, 0, 0, 0, z)
 
     @classmethod
     def cells(cls, n_seeds: int, margin: float, z: float) -> "Effort":
-        return cls(n_seeds, 0, 0, 0, margin, z)
+        return cls(n_seeds, margin, 0, 0, z)
 
     @classmethod
-    def walk(cls, k: int, margin: float, budget: float, size: int, z: float) -> "Effort":
+    def walk(cls, k: int, margin: float, size: int, z: float) -> "Effort":
         """A walk that has taken half as long as a scan of all `size` rows gives way to that."""
-        cell_margin, most = _CELLS_BESIDE_WALK * margin, size / (2 * WALK_COST)
-        without_walk = cell_margin if budget < most else math.inf
-        return cls(
-            max(N_SEEDS, k), cell_margin, margin, math.ceil(min(budget, most)), without_walk, z
-        )
-
-    @property
-    def can_run_out(self) -> bool:
-        return self.cell_margin_without_walk < math.inf
+        budget = math.ceil(size / (2 * WALK_COST))
+        return cls(max(N_SEEDS, k), _CELLS_BESIDE_WALK * margin, margin, budget, z)
 
 
 def deviations(recall: float) -> float:
@@ -89,26 +81,24 @@ class Trial(NamedTuple):
 
     cell_margins: NDArray[np.float64]  # for each of MISSES
     cell_shares: NDArray[np.float64]  # of the rows that those scan
-    close_margins: NDArray[np.float64]  # for queries that are rows, or near copies of rows
+    limits: NDArray[np.float64]  # ascending distances
+    limit_margins: NDArray[np.float64]  # for the hits within each, of queries like the rows
     close_limit: float  # Other queries seldom have a hit within this distance.
-    walks: NDArray[np.float64]  # rungs of a margin, a budget, a miss and a cost
+    walks: NDArray[np.float64]  # rungs of a margin, a miss and a cost
 
-    def cheapest(self, recall: float, k: int, density: float, size: int, is_whole: bool) -> Effort:
+    def cheapest(self, recall: float, k: int, density: float, size: int) -> Effort:
         """For `k` hits among `size` rows, where the trial's rows stand `density` to an allowed one.
 
-        That is above 1 under a filter, and below 1 where other parts have rows too. Unless the rows
-        are whole, the allowed ones may all lie beyond the budget that the trial found for a walk.
+        That is above 1 under a filter, and below 1 where other parts have rows too.
         """
-        return min(self._options(recall, k, density, size, is_whole), key=lambda option: option[0])[
-            1
-        ]
+        return min(self._options(recall, k, density, size), key=lambda option: option[0])[1]
 
     def usual_cost(self, size: int) -> float:
         """That of the cheapest search of all `size` rows, with the usual k and recall."""
-        return min(cost for cost, _ in self._options(DEFAULT_RECALL, RANKS[0], 1, size, True))
+        return min(cost for cost, _ in self._options(DEFAULT_RECALL, RANKS[0], 1, size))
 
     def _options(
-        self, recall: float, k: int, density: float, size: int, is_whole: bool
+        self, recall: float, k: int, density: float, size: int
     ) -> Iterator[tuple[float, Effort]]:
         miss, z = _miss_of_effort(recall), deviations(recall)
         rank = max(k * density, RANKS[0])
@@ -133,23 +123,20 @@ class Trial(NamedTuple):
         margin = max(margin, self.cell_margins[0].max(initial=0, where=is_free))
         yield N_SEEDS + size * share, Effort.cells(max(N_SEEDS, k), margin, z)
         if self.walks.size:
-            margins, budgets, misses, costs = np.moveaxis(self.walks, 2, 0)
-            margin, budget, cost = (at_rank(misses, t) for t in (margins, budgets, costs))
-            if cost < math.inf:
-                yield (
-                    cost * growth,
-                    Effort.walk(k, margin, budget * growth if is_whole else math.inf, size, z),
-                )
+            margins, misses, costs = np.moveaxis(self.walks, 2, 0)
+            yield growth * at_rank(misses, costs), Effort.walk(k, at_rank(misses, margins), size, z)
 
     def for_threshold(self, recall: float, limit: float, are_stored: bool) -> Effort:
         """For every row within `limit`."""
-        miss, z = _miss_of_effort(recall), deviations(recall)
-        margins = self.close_margins
+        # A near copy may lie at the very threshold, which estimates miss most often.
+        z, level = deviations(recall) + 1, self.limits.searchsorted(limit)
+        if level == len(self.limits):
+            return Effort.everything(z)
+        margins = self.limit_margins[level]
         if limit > self.close_limit and not are_stored:
             margins = np.maximum(margins, self.cell_margins.max(axis=0))
-        margin = _at_miss(miss, MISSES, margins)
-        # A near copy may lie at the very threshold, which estimates miss most often.
-        return Effort.cells(0, margin, z + 1) if margin < math.inf else Effort.everything(z + 1)
+        margin = _at_miss(_miss_of_effort(recall), MISSES, margins)
+        return Effort.cells(0, margin, z) if margin < math.inf else Effort.everything(z)
 
     def export(self) -> State:
         return self._asdict()
@@ -160,7 +147,8 @@ class Trial(NamedTuple):
         return cls(
             stored_array(state, "cell_margins", table, np.float64),
             stored_array(state, "cell_shares", table, np.float64),
-            stored_array(state, "close_margins", table[1:], np.float64),
+            limits := stored_array(state, "limits", (None,), np.float64),
+            stored_array(state, "limit_margins", (len(limits), len(MISSES)), np.float64),
             float(state["close_limit"]),
-            stored_array(state, "walks", (len(RANKS), None, 4), np.float64),
+            stored_array(state, "walks", (len(RANKS), None, 3), np.float64),
         )

@@ -5,6 +5,7 @@ few parts, each row is indexed again only a few times, and each part has learned
 Every choice depends on the rows that are left, so closing up after removals changes no answer.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
@@ -77,7 +78,9 @@ def build_part(
     with showing_if_watched(size >= _MIN_ROWS_FOR_PROGRESS):
         rng = np.random.default_rng(seed)
         cells = Cells.build(vectors, first, n_rows, rows, metric, rng, n_threads)
-        if size < _MIN_ROWS_TO_TRY:
+        # A trial compares float32 distances, which at such scales may be all 0 or infinite.
+        is_extreme = abs(math.log10(cells.frame.scale)) > (15 if metric == "dot" else 30)
+        if size < _MIN_ROWS_TO_TRY or is_extreme:
             return Part(first, n_rows, size, size, cells)
         tester = Tester(vectors, first, cells, strangers, rng, n_threads)
         trial = tester.try_cells()

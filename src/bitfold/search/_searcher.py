@@ -169,7 +169,7 @@ class Searcher:
         if part.trial is None:
             return Effort.everything(max(deviations(recall), _LEAST_UNTRIED_DEVIATIONS))
         density = part.size / self._choice.size
-        return part.trial.cheapest(recall, k, density, n_allowed, n_allowed == part.size)
+        return part.trial.cheapest(recall, k, density, n_allowed)
 
     def _plan_threshold(
         self, limit: float, recall: float, are_stored: bool, k: int

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitfold import _core
-from bitfold._common.arrays import Floats, unit_rows
+from bitfold._common.arrays import Floats, sample_rows, unit_rows
 from bitfold._common.progress import track
 from bitfold.search._cells import Cells
 from bitfold.search._efforts import MISSES, RANKS, WALK_COST, Effort, Trial
@@ -24,9 +24,10 @@ _TRUTH_DEVIATIONS, _TRIAL_DEVIATIONS = 4, 3
 # For each of RANKS, the walk's margin that divides the misses by e. Real queries from another
 # subject needed this much on images, words and sentences alike, so no trial settles for less.
 _CAUTIONS = (0.045, 0.024)
-_BUDGET_GROWTH = 1.6
 _LEAST_MISS = 0.008  # for a recall of 0.99. A sample cannot vouch for much more.
-_MAX_RUNGS = 24
+_MAX_MARGIN = 1
+# Thresholds are tried on the pairs of the queries with this many random rows.
+_N_SAMPLED = 4096
 
 
 class _Kind(NamedTuple):
@@ -42,7 +43,6 @@ class _Kind(NamedTuple):
 class _Outcome(NamedTuple):
     miss: float
     cost: float
-    n_walked: float
 
 
 class Tester:
@@ -61,6 +61,7 @@ class Tester:
         self._rows = first + _without_surplus_copies(cells)
         self._use(cells)
         rows = rng.choice(self._rows, 2 * _N_OWN, replace=len(self._rows) < 2 * _N_OWN)
+        self._sampled = self._rows[sample_rows(len(self._rows), _N_SAMPLED, rng)]
         own, others = np.split(self._points(rows), 2)
         self._kinds = [self._kind(own, rows[:_N_OWN], 2.5)]
         if strangers:
@@ -87,10 +88,33 @@ class Tester:
             [np.sum((gaps <= 2 * margin * radii[:, [k - 1]]) * shares) for margin in row]
             for k, row in zip(RANKS, margins, strict=True)
         ]
-        close = np.maximum(_enough(needs[0][:, : RANKS[0]]), _enough(self._needs_of_near_copies()))
-        nearest = [np.quantile(kind.distances[:, 0], 0.1) for kind in self._kinds[1:]]
-        no_walks = np.empty((len(RANKS), 0, 4))
-        return Trial(margins, np.array(scanned), close, float(min(nearest, default=0)), no_walks)
+        close_limit = min((np.quantile(k.distances[:, 0], 0.1) for k in self._kinds[1:]), default=0)
+        by_limit, no_walks = self._try_limits(needs[0]), np.empty((len(RANKS), 0, 3))
+        return Trial(margins, np.array(scanned), *by_limit, float(close_limit), no_walks)
+
+    def _try_limits(self, own_needs: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Some distances, and the margins for the pairs within each: near copies to loose kin."""
+        own, rows = self._kinds[0], self._sampled
+        distances, found = self._searcher.nearest_among(
+            own.points,
+            np.tile(rows, (len(own.points), 1)),
+            -(-len(rows) // 8),
+            False,
+            self._n_threads,
+        )
+        needs = self._margins_needed(own.points, distances, found)
+        levels = []
+        for lengths, needed in ((own.distances, own_needs), (distances, needs)):
+            order = np.argsort(lengths, axis=None)
+            for count in (len(order) // 128, len(order) // 32, len(order) // 8, len(order) // 2):
+                # A few queries in dense places have most of the pairs, so the sample is poor.
+                within = _enough(needed.ravel()[order[:count]], 1 / 3)
+                levels.append((float(lengths.ravel()[order[count]]), within))
+        limits, margins = zip(*sorted(levels, key=lambda level: level[0]), strict=True)
+        closest = np.maximum(
+            _enough(own_needs[:, : RANKS[0]]), _enough(self._needs_of_near_copies())
+        )
+        return np.array(limits), np.maximum.accumulate(np.maximum(margins, closest))
 
     def try_walks(self, linked: Cells, trial: Trial) -> Trial:
         """Add the walks to a trial of the same cells."""
@@ -103,29 +127,21 @@ class Tester:
         padded = [ladder + ladder[-1:] * (longest - len(ladder)) for ladder in ladders]
         return trial._replace(walks=np.array(padded))
 
-    def _climb(self, k: int, caution: float) -> list[tuple[float, float, float, float]]:
-        """Raise the margin or the budget, whichever holds the worst kind back."""
-        size = len(self._cells.rows)
-        # Only the strangest queries use up a budget, so a generous one costs little.
-        margin, budget = caution, max(2000 * math.sqrt(k), size / 32)
-        rungs: list[tuple[float, float, float, float]] = []
-        outcomes = [_Outcome(1, 0, 0)] * len(self._kinds)
-        least = 1.0
-        while len(rungs) < _MAX_RUNGS and least > _LEAST_MISS and outcomes[0].cost < size:
-            effort = Effort.walk(k, margin, budget, size, _TRIAL_DEVIATIONS)
-            # A kind that was far from the worst cannot be the worst now.
+    def _climb(self, k: int, caution: float) -> list[tuple[float, float, float]]:
+        """Widen the margin until next to nothing is missed, or a scan would be as quick."""
+        size, margin, least = len(self._cells.rows), caution, 1.0
+        outcomes, rungs = [_Outcome(1, 0)] * len(self._kinds), []
+        while margin < _MAX_MARGIN and least > _LEAST_MISS and outcomes[0].cost < size:
+            effort = Effort.walk(k, margin, size, _TRIAL_DEVIATIONS)
+            untried = math.exp(-margin / caution) if len(self._kinds) > 1 else 0
+            # A wider margin misses no more, and strange queries are slow to try again.
             outcomes = [
-                self._outcome(kind, k, effort) if last.miss > least / 2 or not number else last
+                self._outcome(kind, k, effort) if last.miss > untried or not number else last
                 for number, (kind, last) in enumerate(zip(self._kinds, outcomes, strict=True))
             ]
-            worst = max(outcomes)
-            untried = math.exp(-margin / caution) if len(self._kinds) > 1 else 0
-            least = min(least * 0.999, max(worst.miss, untried))
-            rungs.append((margin, budget, least, outcomes[0].cost))
-            if worst.miss > untried and worst.n_walked > budget / 2 and effort.can_run_out:
-                budget *= _BUDGET_GROWTH
-            else:
-                margin += caution * max(0.5, margin / caution / 6)
+            least = min(least * 0.999, max(untried, *(outcome.miss for outcome in outcomes)))
+            rungs.append((margin, least, outcomes[0].cost))
+            margin += max(caution / 2, margin / 6)
         return rungs
 
     def _outcome(self, kind: _Kind, k: int, effort: Effort) -> _Outcome:
@@ -134,7 +150,7 @@ class Tester:
         found, _, n_scanned, n_walked = self._search(kind.asked[:count], k, effort)
         misses = np.mean(found > kind.distances[:count, [k - 1]], axis=1)
         miss = misses.mean() + (kind.n_errors * misses.std() + 0.1 / k) / math.sqrt(count)
-        return _Outcome(miss, (n_scanned + WALK_COST * n_walked) / count, n_walked / count)
+        return _Outcome(miss, (n_scanned + WALK_COST * n_walked) / count)
 
     def _needs_of_near_copies(self) -> Floats:
         """For rows that have moved a third of the way to a neighbour, to find where they were."""
@@ -191,6 +207,6 @@ def _without_surplus_copies(cells: Cells) -> Rows:
     return np.sort(np.delete(cells.rows, order[n_kept:][is_surplus])).astype(np.int64)
 
 
-def _enough(needs: Floats) -> NDArray[np.float64]:
-    """The margins that serve all but each of MISSES, and a third fewer for the sample's error."""
-    return np.quantile(needs, 1 - MISSES * 2 / 3, method="higher").astype(np.float64)
+def _enough(needs: Floats, share: float = 2 / 3) -> NDArray[np.float64]:
+    """The margins that serve all but a `share` of each of MISSES, for the sample's error."""
+    return np.quantile(needs, 1 - share * MISSES, method="higher").astype(np.float64)
