@@ -1,7 +1,7 @@
 """What landmarks, approximate neighbours and sampling cost IsoMH and DiffusionHash on all of MNIST.
 
 Run as ``python -m bench.approximation``. It takes a few minutes, and rewrites the table in
-docs/manifold-methods.md.
+bench/reports/quality.md.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 from bench.datasets import data_file
-from bench.pages import DOCS, table, write_block
+from bench.pages import REPORTS, table, write_block
 from bitfold import DiffusionHash, IsoMH, evaluate
 
 SCORES = {"precision_at_k": "Precision at 100", "mean_average_precision": "mAP"}
@@ -40,7 +40,7 @@ def main() -> None:
     text = table(["Hasher", *SCORES.values()], lines)
     text = f"All of MNIST, 32 bits, the mean of {len(seeds)} splits.\n\n{text}"
     print(text)
-    write_block(DOCS / "manifold-methods.md", "approximation", text)
+    write_block(REPORTS / "quality.md", "approximation", text)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-DOCS = Path(__file__).parents[1] / "docs"
 REPORTS = Path(__file__).parent / "reports"
 _END = "<!-- end -->"
 

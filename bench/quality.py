@@ -1,4 +1,4 @@
-"""Measure quality with default parameters beside its floors, and regenerate docs/quality.md.
+"""Measure quality with default parameters beside its floors, for bench/reports/quality.md.
 
 The exit status is 1 if a figure is under its floor or target, or a rule is broken.
 """

@@ -1,4 +1,4 @@
-"""The scores kind, near, links and topic of one split. docs/quality.md defines them."""
+"""The scores kind, near, links and topic of one split. See bench/reports/quality.md."""
 
 import functools
 from collections.abc import Callable

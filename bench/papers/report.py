@@ -10,19 +10,18 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bench.pages import DOCS, REPORTS, write_block
+from bench.pages import REPORTS, write_block
 from bench.papers.runner import Rows
 
 
 class Report:
     def __init__(self, page: str, output: Path, quick: bool) -> None:
         self.output, self.quick = output, quick
-        source = (REPORTS if (REPORTS / page).exists() else DOCS) / page
-        self.page = output / page if quick else source
+        self.page = (output if quick else REPORTS) / page
         (self.page.parent / "figures").mkdir(parents=True, exist_ok=True)
         output.mkdir(parents=True, exist_ok=True)
         if quick:
-            shutil.copy(source, self.page)
+            shutil.copy(REPORTS / page, self.page)
 
     def csv(self, name: str, rows: Rows) -> None:
         """Numbers and text only. Curves go to a second file, with a line for each radius."""

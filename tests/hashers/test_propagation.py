@@ -192,7 +192,7 @@ def test_precision_on_cora(on_cora):
     assert on_cora[1] > on_cora[0] + 0.03
 
 
-@pytest.mark.xfail(reason="a miss that docs/quality.md lists: links to hubs now count for less")
+@pytest.mark.xfail(reason="a miss that the quality report lists: links to hubs now count for less")
 def test_precision_on_cora_with_links(on_cora):
     assert on_cora[1] > 0.71
 
