@@ -110,7 +110,7 @@ void check_weighted(const bitfold_api& api, int64_t n, int64_t width, int64_t ga
   for (int64_t end = n, begin; end > 0; end = begin) {
     begin = std::max<int64_t>(0, end - rng() % 150);
     const bitfold_codes list = {codes.row(begin), end - begin, width, codes.stride};
-    EXPECT(api.weighted_scan(weights, &list, &ids[begin], &top) == BITFOLD_OK);
+    EXPECT(api.weighted_scan(weights, &list, ids.data() + begin, &top) == BITFOLD_OK);
   }
   api.sort_weighted_top(&top);
   EXPECT(top.size == k && starts(expected, top.distances, top.ids, k));

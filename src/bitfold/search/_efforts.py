@@ -22,8 +22,7 @@ MISSES = np.geomspace(0.32, 0.0025, 8)
 N_SEEDS = 100
 # A row that is reached by a link is a cache miss, and takes as long as this many in a cell.
 WALK_COST = 3
-# The walk's cell margin, as a share of its own. Cells find what lies in another cluster.
-_CELLS_BESIDE_WALK = 1 / 8
+# Scanning this many times the rows that are needed counts as no more.
 _FREE = 1.25
 # The share of the misses that is allowed for in the choice of the rows to measure.
 _MISSED_BY_ESTIMATES = 1 / 8
@@ -47,10 +46,10 @@ class Effort(NamedTuple):
         return cls(n_seeds, margin, 0, 0, z)
 
     @classmethod
-    def walk(cls, k: int, margin: float, size: int, z: float) -> "Effort":
+    def walk(cls, k: int, margin: float, cell_margin: float, size: int, z: float) -> "Effort":
         """A walk that has taken half as long as a scan of all `size` rows gives way to that."""
         budget = math.ceil(size / (2 * WALK_COST))
-        return cls(max(N_SEEDS, k), _CELLS_BESIDE_WALK * margin, margin, budget, z)
+        return cls(max(N_SEEDS, k), cell_margin, margin, budget, z)
 
 
 def deviations(recall: float) -> float:
@@ -84,7 +83,7 @@ class Trial(NamedTuple):
     limits: NDArray[np.float64]  # ascending distances
     limit_margins: NDArray[np.float64]  # for the hits within each, of queries like the rows
     close_limit: float  # Other queries seldom have a hit within this distance.
-    walks: NDArray[np.float64]  # rungs of a margin, a miss and a cost
+    walks: NDArray[np.float64]  # rungs of a walk's margin, its cell margin, a miss and a cost
 
     def cheapest(self, recall: float, k: int, density: float, size: int) -> Effort:
         """For `k` hits among `size` rows, where the trial's rows stand `density` to an allowed one.
@@ -123,8 +122,9 @@ class Trial(NamedTuple):
         margin = max(margin, self.cell_margins[0].max(initial=0, where=is_free))
         yield N_SEEDS + size * share, Effort.cells(max(N_SEEDS, k), margin, z)
         if self.walks.size:
-            margins, misses, costs = np.moveaxis(self.walks, 2, 0)
-            yield growth * at_rank(misses, costs), Effort.walk(k, at_rank(misses, margins), size, z)
+            margins, cell_margins, misses, costs = np.moveaxis(self.walks, 2, 0)
+            margin, cell_margin, cost = (at_rank(misses, t) for t in (margins, cell_margins, costs))
+            yield growth * cost, Effort.walk(k, margin, cell_margin, size, z)
 
     def for_threshold(self, recall: float, limit: float, are_stored: bool) -> Effort:
         """For every row within `limit`."""
@@ -150,5 +150,5 @@ class Trial(NamedTuple):
             limits := stored_array(state, "limits", (None,), np.float64),
             stored_array(state, "limit_margins", (len(limits), len(MISSES)), np.float64),
             float(state["close_limit"]),
-            stored_array(state, "walks", (len(RANKS), None, 3), np.float64),
+            stored_array(state, "walks", (len(RANKS), None, 4), np.float64),
         )

@@ -5,6 +5,7 @@ midpoints of unrelated rows, rows whose columns come from different rows, and ro
 toward zero. An effort is judged by the kind that it serves worst.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -26,6 +27,8 @@ _TRUTH_DEVIATIONS, _TRIAL_DEVIATIONS = 4, 3
 _CAUTIONS = (0.045, 0.024)
 _LEAST_MISS = 0.008  # for a recall of 0.99. A sample cannot vouch for much more.
 _MAX_MARGIN = 1
+# The least cell margin of a walk, as a share of its own. Cells find what lies in another cluster.
+_CELLS_BESIDE_WALK = 1 / 8
 # Thresholds are tried on the pairs of the queries with this many random rows.
 _N_SAMPLED = 4096
 
@@ -43,6 +46,17 @@ class _Kind(NamedTuple):
 class _Outcome(NamedTuple):
     miss: float
     cost: float
+
+
+class _Margins(NamedTuple):
+    walk: float
+    cells: float
+
+    def wider(self, caution: float) -> tuple["_Margins", "_Margins"]:
+        """A step for the walk, and one for the cells, which serve better where links are few."""
+        walk = self.walk + max(caution / 2, self.walk / 6)
+        by_walk = _Margins(walk, max(self.cells, _CELLS_BESIDE_WALK * walk))
+        return by_walk, _Margins(self.walk, 1.4 * self.cells)
 
 
 class Tester:
@@ -89,7 +103,7 @@ class Tester:
             for k, row in zip(RANKS, margins, strict=True)
         ]
         close_limit = min((np.quantile(k.distances[:, 0], 0.1) for k in self._kinds[1:]), default=0)
-        by_limit, no_walks = self._try_limits(needs[0]), np.empty((len(RANKS), 0, 3))
+        by_limit, no_walks = self._try_limits(needs[0]), np.empty((len(RANKS), 0, 4))
         return Trial(margins, np.array(scanned), *by_limit, float(close_limit), no_walks)
 
     def _try_limits(self, own_needs: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -127,21 +141,33 @@ class Tester:
         padded = [ladder + ladder[-1:] * (longest - len(ladder)) for ladder in ladders]
         return trial._replace(walks=np.array(padded))
 
-    def _climb(self, k: int, caution: float) -> list[tuple[float, float, float]]:
-        """Widen the margin until next to nothing is missed, or a scan would be as quick."""
-        size, margin, least = len(self._cells.rows), caution, 1.0
+    def _climb(self, k: int, caution: float) -> list[tuple[float, float, float, float]]:
+        """Widen the margins until next to nothing is missed, or a scan would be as quick."""
+        size, least = len(self._cells.rows), 1.0
+        margins = _Margins(caution, _CELLS_BESIDE_WALK * caution)
         outcomes, rungs = [_Outcome(1, 0)] * len(self._kinds), []
-        while margin < _MAX_MARGIN and least > _LEAST_MISS and outcomes[0].cost < size:
-            effort = Effort.walk(k, margin, size, _TRIAL_DEVIATIONS)
-            untried = math.exp(-margin / caution) if len(self._kinds) > 1 else 0
-            # A wider margin misses no more, and strange queries are slow to try again.
+
+        @functools.cache
+        def outcome_of(number: int, margins: _Margins) -> _Outcome:
+            effort = Effort.walk(k, *margins, size, _TRIAL_DEVIATIONS)
+            return self._outcome(self._kinds[number], k, effort)
+
+        while max(margins) < _MAX_MARGIN and least > _LEAST_MISS and outcomes[0].cost < size:
+            untried = math.exp(-margins.walk / caution) if len(self._kinds) > 1 else 0
+            # Wider margins miss no more, and strange queries are slow to try again.
             outcomes = [
-                self._outcome(kind, k, effort) if last.miss > untried or not number else last
-                for number, (kind, last) in enumerate(zip(self._kinds, outcomes, strict=True))
+                outcome_of(number, margins) if last.miss > untried or not number else last
+                for number, last in enumerate(outcomes)
             ]
-            least = min(least * 0.999, max(untried, *(outcome.miss for outcome in outcomes)))
-            rungs.append((margin, least, outcomes[0].cost))
-            margin += max(caution / 2, margin / 6)
+            worst = max(outcomes)
+            least = min(least * 0.999, max(untried, worst.miss))
+            rungs.append((*margins, least, outcomes[0].cost))
+            steps = margins.wider(caution)
+            margins = steps[0]
+            if worst.miss > untried:
+                tried = [outcome_of(outcomes.index(worst), step) for step in steps]
+                gains = [(worst.miss - new.miss) / max(new.cost - worst.cost, 1) for new in tried]
+                margins = steps[np.argmax(gains)]
         return rungs
 
     def _outcome(self, kind: _Kind, k: int, effort: Effort) -> _Outcome:
