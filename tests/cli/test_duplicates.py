@@ -164,3 +164,11 @@ def test_refusals(run, refuse, options, line, message):
 def test_learned_codes_are_paired_only_under_a_warning(run):
     build(run, POINTS, "--method itq")
     assert run("duplicates index -d 3") and "warning: learned codes" in run.err
+
+
+def test_a_damaged_index_names_no_duplicate(run, refuse):
+    X = np.random.default_rng(0).normal(size=(9, 8))
+    build(run, X)
+    saved, (first, second) = Path("index").read_bytes(), bitfold.load("index").get([0, 1])
+    Path("index").write_bytes(saved.replace(second.tobytes(), first.tobytes()))
+    assert "checksum" in refuse("duplicates index --radius 0 --drop")

@@ -34,7 +34,8 @@ def run(args: Namespace) -> None:
         raise ValueError("--groups is for the stored items, and takes no file of new ones")
     if (args.ids or args.codes) and not args.new:
         raise ValueError("--ids and --codes go with a file of new items")
-    index = load_index(args.index)
+    # People delete by the answer, so damaged bytes must not decide it.
+    index = load_index(args.index, verify=True)
     check_metric(index, args)
     threshold = stated_threshold(index, args)
     if not threshold and args.drop:

@@ -220,7 +220,8 @@ class VectorIndex(Index):
     def merge(self, other: "VectorIndex", replace: bool = False) -> None:
         """Add the items of `other`, with their ids. `replace` is as in `add`.
 
-        If its hasher or rerank differs, it must have kept its vectors, which are encoded again.
+        If its hasher or rerank differs, it must have kept its vectors, which are encoded again
+        without their links.
         """
         if not isinstance(other, VectorIndex):
             raise TypeError(f"other must be a VectorIndex, got {type(other).__name__}")
