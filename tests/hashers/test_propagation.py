@@ -4,6 +4,7 @@ from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
+from bench import synthetic
 from bitfold import HSD, ITQ, PropagationHash, hamming, metrics
 from bitfold.hashers.propagation.neighbors import neighbor_graph
 from bitfold.hashers.propagation.training import Training
@@ -78,6 +79,15 @@ def test_a_training_row_that_is_encoded_again_keeps_its_neighbours(planted, n_bi
         hamming.topk(codes, hasher.codes_, 10).rows for codes in (hasher.codes_, again)
     )
     assert (before[:, :, None] == after[:, None]).any(axis=2).mean() > 0.85
+
+
+def test_the_bits_fit_the_rows_as_they_have_settled():
+    rng = np.random.default_rng(0)
+    y = synthetic.classes(6000, rng)
+    X, graph = synthetic.embeddings(y, rng), synthetic.links(y[500:], rng)
+    hasher = propagation(64).fit(X[500:], graph=graph)
+    queries = hasher.transform(X[:500])
+    assert metrics.precision_at_k(queries, hasher.codes_, y[:500], y[500:], k=30) > 0.86
 
 
 def test_a_hub_does_not_decide_a_code(planted):
@@ -192,7 +202,6 @@ def test_precision_on_cora(on_cora):
     assert on_cora[1] > on_cora[0] + 0.03
 
 
-@pytest.mark.xfail(reason="a miss that the quality report lists: links to hubs now count for less")
 def test_precision_on_cora_with_links(on_cora):
     assert on_cora[1] > 0.71
 

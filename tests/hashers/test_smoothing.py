@@ -13,7 +13,7 @@ def test_propagation_agrees_with_the_dense_recurrence():
     links = np.triu(rng.random((30, 30)) < 0.1, 1)
     links = links | links.T
     start = rng.standard_normal((30, 70), np.float32)
-    steps = links / np.maximum(links.sum(axis=0), 1) ** 0.25 + 0.5 * np.eye(30)
+    steps = (links + np.eye(30)) / np.maximum(links.sum(axis=0), 1) ** 0.25
     expected = start
     for _ in range(10):
         expected = 0.9 * (steps / steps.sum(axis=1, keepdims=True)) @ expected + 0.1 * start

@@ -124,7 +124,7 @@ SAVED_TYPES = (
     _stage(
         "projector",
         "propagation.projector.Projector",
-        "regression modes trust features rotation from_targets silence clear_length degree_unit",
+        "regression modes trust features rotation from_targets silence even_length degree_unit",
     ),
     SavedType(
         "stage",

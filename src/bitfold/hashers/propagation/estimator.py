@@ -29,9 +29,9 @@ from bitfold.hashers.stages.detail import (
     detail_weight,
     fit_long_rotation,
 )
-from bitfold.hashers.stages.linear_map import LinearMap
+from bitfold.hashers.stages.linear_map import LinearMap, product
 from bitfold.hashers.stages.link_shares import BORROWED_WEIGHT, count_links, link_shares
-from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample
+from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample, useful_steps
 from bitfold.hashers.stages.streaming import map_rows
 
 _MAX_WEIGHT = 1e6
@@ -39,6 +39,7 @@ _DETAIL_WEIGHTS = (0.9, 1.2)
 # Each round encodes the training rows from their targets' last projections. After these few, a
 # row that is encoded again stays where it is.
 _SETTLING_ROUNDS = 3
+_TURNING_STEPS = 20
 _CHUNK_ROW_SIZE = 512
 
 
@@ -133,7 +134,9 @@ class PropagationHash(Hasher):
         self.feature_weight_ = chosen.get("feature_weight", embedding.feature_weight)
         self.link_weight_ = chosen.get("link_weight", embedding.link_weight)
         self.projector_ = self._fit_projector(training, embedding, graph)
-        self.projections_ = self._project_training_rows(X, embedding.directions, graph)
+        self.projections_ = self._project_training_rows(X, embedding.directions, graph, rng)
+        n_kinds = embedding.directions.shape[1]
+        self.kind_axes_ = np.ascontiguousarray(self.projector_.rotation.weights[:n_kinds].T)
         self.codes_ = pack_signs(self.projections_)
 
     def project_rows(self, rows: Features) -> Floats:
@@ -184,7 +187,6 @@ class PropagationHash(Hasher):
         sample -= mean.astype(np.float32)
         rotate = fit_long_rotation if weight else fit_rotation
         rotation = rotate(sample, self.n_bits_, rng, n_threads=n_threads)
-        self.kind_axes_ = np.ascontiguousarray(rotation[: parts[0].shape[1]].T)
         from_targets = None
         if self.link_weight_:
             # Targets come at unit length, so they are given back the usual one.
@@ -200,7 +202,9 @@ class PropagationHash(Hasher):
             from_targets,
         )
 
-    def _project_training_rows(self, X: Features, kinds: Floats, graph: Sparse | None) -> Floats:
+    def _project_training_rows(
+        self, X: Features, kinds: Floats, graph: Sparse | None, rng: np.random.Generator
+    ) -> Floats:
         """Start from the kinds that were learned, and let linked rows settle as new rows would."""
         projector, n_threads = self.projector_, self.n_threads
         if graph is None or not self.link_weight_:
@@ -220,13 +224,25 @@ class PropagationHash(Hasher):
             return projector.rotate([kinds[chunk], *parts[1:]], degrees[chunk], n_threads)
 
         projections = map_rows(X, start, self.n_bits_, working_size=_CHUNK_ROW_SIZE)
-        for _ in track(range(_SETTLING_ROUNDS), "Links"):
+        for rounds_left in track(range(_SETTLING_ROUNDS, 0, -1), "Links"):
+            if rounds_left == 1:
+                # The rows have moved since the bits were fitted, which may now cut through kinds.
+                turn = self._fit_turn(projections, rng)
+                self.projector_ = projector = projector.turned(turn)
+                for chunk, _ in runs:
+                    projections[chunk] = product(projections[chunk], turn, n_threads)
             targets = unit_rows(projections)
             for chunk, parts in runs:
                 means = multiply(shares[chunk], targets, n_threads)
                 projections[chunk] = projector.project(parts, means, degrees[chunk], n_threads)
             del targets
         return projections
+
+    def _fit_turn(self, projections: Floats, rng: np.random.Generator) -> Floats:
+        n_bits = self.n_bits_
+        n_steps = useful_steps(len(self.projector_.rotation.weights), n_bits, _TURNING_STEPS)
+        start = np.eye(n_bits, dtype=np.float32)
+        return fit_rotation(projections, n_bits, rng, n_steps, self.n_threads, start)
 
     def _encode_linked(
         self, X: Features, links: Any, targets: ArrayLike | None, packed: bool

@@ -1,6 +1,6 @@
 """The way from a row's features and links to its projection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ class Projector:
     rotation: LinearMap
     from_targets: Floats | None  # from the mean of a row's targets to what it adds to each part
     silence: float = SILENCE
-    clear_length: float = 0.5  # what links must add to a kind for the modes to have no say
+    even_length: float = 0.35  # what links must add to a kind to have as much say as the modes
     degree_unit: float = 1e-3
 
     def __call__(
@@ -67,7 +67,8 @@ class Projector:
         if means is not None and self.from_targets is not None:
             ends = np.cumsum([part.shape[1] for part in parts[:-1]])
             borrowed = np.hsplit(product(means, self.from_targets, n_threads), ends)
-            said[:, 0] = np.minimum(row_norms(borrowed[0]) / self.clear_length, 1)
+            lengths = row_norms(borrowed[0])
+            said[:, 0] = lengths / (lengths + self.even_length)
             parts = [own + more for own, more in zip(parts, borrowed, strict=True)]
         kinds = unit_rows(parts[0])
         if self.modes is not None:
@@ -81,6 +82,12 @@ class Projector:
         joined = [parts[0], *(unit_rows(own) * np.float32(part.weight) for own, part in features)]
         lengths = (1 + self.degree_unit * np.log1p(degrees)).astype(np.float32)
         return unit_rows(self.rotation(np.hstack(joined), n_threads)) * lengths[:, None]
+
+    def turned(self, turn: Floats) -> "Projector":
+        """The projector whose results and targets are these, times the orthogonal `turn`."""
+        rotation = self.rotation.then(turn)
+        from_targets = None if self.from_targets is None else turn.T @ self.from_targets
+        return replace(self, rotation=rotation, from_targets=from_targets)
 
     def count_links(self, projections: Floats) -> NDArray[np.float64]:
         return np.expm1(np.clip((row_norms(projections) - 1) / self.degree_unit, 0, 30))

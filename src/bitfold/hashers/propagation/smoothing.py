@@ -19,7 +19,9 @@ _STRONG_SHARE, _N_STRONGEST = 0.25, 4
 def random_walk(links: Sparse) -> Sparse:
     """The chances of each step of a walk that may also stay where it is."""
     # Hubs also hold a kind together, so a walk shuns them by the fourth root of their degree only.
-    shares = link_shares(links, np.sqrt(count_links(links)))
+    roots = np.sqrt(np.maximum(count_links(links), 1))
+    # A row counts as one of its own targets, so one with few links keeps more of itself.
+    shares = link_shares(links, roots, silence=roots**-0.5)
     steps = sparse.csr_array(shares + sparse.diags_array(1 - shares.sum(axis=1)), dtype=np.float32)
     if steps.nnz < 2**31:  # The kernel takes 32-bit columns, and would convert them at each step.
         steps.indices, steps.indptr = steps.indices.astype(np.int32), steps.indptr.astype(np.int32)

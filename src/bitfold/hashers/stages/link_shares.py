@@ -27,7 +27,7 @@ def count_links(links: Sparse) -> NDArray[np.int64]:
 
 
 def link_shares(
-    links: Sparse, degrees: NDArray[Any] | None = None, silence: float = SILENCE
+    links: Sparse, degrees: NDArray[Any] | None = None, silence: float | NDArray[Any] = SILENCE
 ) -> Sparse:
     """Float32 weights that average a row's targets, and sum to under 1.
 

@@ -32,15 +32,19 @@ def fit_rotation(
     rng: np.random.Generator,
     n_iterations: int = 50,
     n_threads: int | None = 1,
+    start: Floats | None = None,
 ) -> Floats:
     """Return R, of shape (n_dimensions, n_bits), that makes ``|sign(V R) - V R|`` small.
 
     V is the embedding, which the caller centres. R has orthonormal rows or columns, whichever are
-    fewer, so any number of dimensions spreads over any number of bits.
+    fewer, so any number of dimensions spreads over any number of bits. The search begins at
+    `start`, or else at random.
     """
     sample = embedding[rotation_sample(len(embedding), rng)]
     sample = pull_in_outliers((sample / (np.abs(sample).max() or 1)).astype(np.float32))
-    rotation = _nearest_orthonormal(rng.standard_normal((sample.shape[1], n_bits)))
+    rotation = start
+    if rotation is None:
+        rotation = _nearest_orthonormal(rng.standard_normal((sample.shape[1], n_bits)))
     # The early steps are large, and a quarter of the rows shows their direction well enough.
     rough = sample[sample_rows(len(sample), len(sample) // 4, rng)]
     n_rough = (
