@@ -55,7 +55,14 @@ class _HasCodes:
         return hasattr(hasher, "codes_")
 
 
-class Hasher(TransformerMixin, BaseEstimator):
+class _Framer(TransformerMixin):
+    """Holds scikit-learn's wrapper for `set_output`, which takes half as long as coding a row."""
+
+    def transform(self, X: Features, codes: Codes) -> Codes:
+        return codes
+
+
+class Hasher(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """The base class of all hashers: a scikit-learn transformer from vectors to binary codes.
 
     A subclass writes `learn` and `project_rows`. This class checks the input, limits threads,
@@ -223,7 +230,10 @@ class Hasher(TransformerMixin, BaseEstimator):
         -------
         ndarray of uint8, of shape (n_rows, ceil(n_bits / 8))
         """
-        return self.encode_checked(self._check_queries(X), True)
+        codes = self.encode_checked(self._check_queries(X), True)
+        if self._sklearn_output_config["transform"] == "default":
+            return codes
+        return _Framer.transform(self, X, codes)
 
     def encode_checked(self, X: Features, packed: bool) -> NDArray[Any]:
         """`transform` if `packed`, or else `project`, for a caller that has checked its rows.
