@@ -39,7 +39,8 @@ _DETAIL_WEIGHTS = (0.9, 1.2)
 # Each round encodes the training rows from their targets' last projections. After these few, a
 # row that is encoded again stays where it is.
 _SETTLING_ROUNDS = 3
-_TURNING_STEPS = 20
+# Longer codes than this get fewer steps: each costs more, and a misplaced bit matters less.
+_TURNING_STEPS, _TURNING_BITS = 20, 64
 _CHUNK_ROW_SIZE = 512
 
 
@@ -240,7 +241,8 @@ class PropagationHash(Hasher):
 
     def _fit_turn(self, projections: Floats, rng: np.random.Generator) -> Floats:
         n_bits = self.n_bits_
-        n_steps = useful_steps(len(self.projector_.rotation.weights), n_bits, _TURNING_STEPS)
+        n_steps = _TURNING_STEPS * _TURNING_BITS // max(n_bits, _TURNING_BITS)
+        n_steps = useful_steps(len(self.projector_.rotation.weights), n_bits, n_steps)
         start = np.eye(n_bits, dtype=np.float32)
         return fit_rotation(projections, n_bits, rng, n_steps, self.n_threads, start)
 
