@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -137,3 +137,11 @@ def test_published_mnist_figures(data_dir, hasher, published):
                 metrics.mean_average_precision(codes[-1000:], codes[:-1000], queries, base)
             )
         assert np.mean(scores) == pytest.approx(expected, abs=0.035)
+
+
+@pytest.mark.parametrize("method", [AGH, IMH])
+def test_rounding_chooses_no_bit_in_a_disconnected_graph(method):
+    X = np.round(16 * make_blobs(400, 16, centers=4, random_state=0)[0])
+    hasher = method(8, random_state=0)
+    single, double = (hasher.fit_transform(X.astype(dtype)) for dtype in ("f4", "f8"))
+    np.testing.assert_array_equal(single, double)

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.extmath import svd_flip
 
 from bitfold._common.checks import Features, Sparse, check_integer
 from bitfold.hashers.base import Hasher
-from bitfold.hashers.baselines.anchors import fit_centres, join
+from bitfold.hashers.baselines.anchors import eigenpairs, fit_centres, join
 from bitfold.hashers.baselines.limits import check_length
 
 
@@ -75,8 +74,7 @@ class AGH(Hasher):
 def _spectral_embedding(Z: Sparse, degrees: NDArray[Any]) -> NDArray[np.float64]:
     """W, best column first, such that the columns of Z W have mean 0 and variance 1."""
     scale = 1 / np.sqrt(degrees)
-    values, vectors = np.linalg.eigh((Z.T @ Z).toarray() * np.outer(scale, scale))
-    vectors, _ = svd_flip(vectors, None)
+    values, vectors = eigenpairs((Z.T @ Z).toarray() * np.outer(scale, scale))
     # Each part of a disconnected graph has a trivial eigenvalue of 1.
     kept = np.flatnonzero((values > 1e-8) & (values < 1 - 1e-3))[::-1]
     return scale[:, None] * vectors[:, kept] * np.sqrt(Z.shape[0] / values[kept])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils.extmath import svd_flip
 
 from bitfold._common.checks import Features, Sparse
 from bitfold._common.kmeans import kmeans
@@ -51,6 +52,14 @@ def join(
     bandwidth = float(distances[:, -1].mean(dtype=np.float64)) or 1.0
     anchors = Anchors(centres, nearest.shape[1], bandwidth)
     return anchors, anchors.kernel(distances, nearest), anchors.normalized(distances, nearest)
+
+
+def eigenpairs(graph: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """`eigh` of a matrix over the anchors, with no sign left to rounding."""
+    values, vectors = np.linalg.eigh(graph)
+    # An eigenvector of one part of a disconnected graph is 0 in the others.
+    vectors[np.abs(vectors) < 1e-10] = 0
+    return values, svd_flip(vectors, None)[0]
 
 
 def fit_centres(

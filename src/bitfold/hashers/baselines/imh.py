@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.extmath import svd_flip
 
 from bitfold._common.arrays import unit_rows
 from bitfold._common.checks import Features, Sparse, check_choice, check_integer
 from bitfold.hashers.base import Hasher
 from bitfold.hashers.baselines import tsne
-from bitfold.hashers.baselines.anchors import fit_centres, join
+from bitfold.hashers.baselines.anchors import eigenpairs, fit_centres, join
 from bitfold.hashers.baselines.limits import check_length
 from bitfold.hashers.stages.pca import fit_pca
 
@@ -80,8 +79,8 @@ class IMH(Hasher):
         """Smooth over the anchors' own graph, and over the edges from rows to anchors."""
         among_anchors = join(centres, centres, _ANCHOR_NEIGHBORS, self.n_threads)[1].toarray()
         weights = np.maximum(among_anchors, among_anchors.T) + _ROW_WEIGHT * (Z.T @ K).toarray()
-        values, vectors = np.linalg.eigh(np.diag(weights.sum(axis=1)) - weights)
-        return svd_flip(vectors, None)[0][:, values > 1e-3]
+        values, vectors = eigenpairs(np.diag(weights.sum(axis=1)) - weights)
+        return vectors[:, values > 1e-3]
 
     def _embed_by_tsne(self, centres: Features, rng: np.random.Generator) -> NDArray[Any]:
         reduce = fit_pca(centres, max(_MIN_TSNE_INPUT, self.n_bits), rng, self.n_threads).map
