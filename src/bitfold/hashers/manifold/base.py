@@ -21,7 +21,7 @@ from bitfold.hashers.stages.detail import (
 from bitfold.hashers.stages.linear_map import LinearMap
 from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample
 
-_DETAIL_WEIGHTS = (0.55, 1.05)
+_DETAIL_WEIGHTS = (0.55, 1.15)
 
 
 class ManifoldHasher(Hasher):
