@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 import bitfold
 from bench.harness import best_time, hardware
 from bench.pages import REPORTS
-from bench.vector_peers import N_QUERIES, SETS, Problem
+from bench.vector_peers import N_QUERIES, SETS, Peer, Problem
 
 K, DEFAULT = 10, 0.95
 RECALLS = (0.6, 0.7, 0.8, 0.9, DEFAULT, 0.98, 0.99)
@@ -19,7 +19,7 @@ LEAST_SHOWN, SLOWEST = 0.9, 0.6  # recall, and seconds for the batch
 
 def point(problem: Problem, search: Callable[[], Any]) -> tuple[float, float]:
     """The recall, and the queries a second."""
-    seconds, found = best_time(search, 0.15)
+    seconds, found = best_time(search, 0.2)
     return problem.recall(found), N_QUERIES / seconds
 
 
@@ -27,10 +27,10 @@ def frontier(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
     return sorted(a for a in points if not any(b[0] >= a[0] and b[1] > a[1] for b in points))
 
 
-def curves(problem: Problem) -> dict[str, list[tuple[float, float]]]:
+def curves(problem: Problem, peers: list[Peer]) -> dict[str, list[tuple[float, float]]]:
     """For each library, the best of its settings."""
     found: dict[str, list[tuple[float, float]]] = {}
-    for peer in problem.peers:
+    for peer in peers:
         effort, points = (
             peer.least_effort(K),
             found.setdefault(peer.name.split()[0].rstrip(","), []),
@@ -51,8 +51,9 @@ def draw(axes: Any, name: str) -> None:
         recall: point(problem, lambda r=recall: index.search(problem.queries, K, recall=r).ids)
         for recall in RECALLS
     }
+    peers = problem.peers  # Loaded first, since the limit misses libraries that load later.
     with threadpool_limits(1):
-        lines = {"bitfold": sorted(ours.values()), **curves(problem)}
+        lines = {"bitfold": sorted(ours.values()), **curves(problem, peers)}
     for label, points in lines.items():
         misses = [max(1 - recall, 5e-4) for recall, _ in points]
         axes.plot(misses, [speed for _, speed in points], ".-", label=label)
