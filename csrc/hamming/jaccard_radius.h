@@ -1,18 +1,13 @@
 // Every code with at least a given Jaccard similarity, exactly.
 #pragma once
 
-#include <vector>
-
+#include "core/ragged_hits.h"
 #include "hamming/scan.h"
 
 namespace bitfold::hamming {
 
-// Query q's hits are the entries from offsets[q] up to offsets[q + 1], by distance and then by row.
-struct JaccardHits {
-  std::vector<int64_t> offsets;
-  std::vector<float> distances;
-  std::vector<int64_t> rows;
-};
+// Each query's hits come by distance, and then by row.
+using JaccardHits = RaggedHits<float>;
 
 // Throws TooManyHits as soon as there are over `max_hits`.
 JaccardHits jaccard_radius(Context& context, Codes queries, const Base& base, double min_similarity,

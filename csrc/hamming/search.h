@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/hit_budget.h"
+#include "core/ragged_hits.h"
 #include "hamming/scan.h"
 
 namespace bitfold::hamming {
@@ -16,12 +17,7 @@ void topk(Context& context, Codes queries, const Base& base, Matrix<int32_t> dis
 void jaccard_topk(Context& context, Codes queries, const Base& base, Matrix<float> distances,
                   Matrix<int64_t> rows);
 
-// Query q's hits are the entries from offsets[q] up to offsets[q + 1].
-struct RadiusHits {
-  std::vector<int64_t> offsets;
-  std::vector<int32_t> distances;
-  std::vector<int64_t> rows;
-};
+using RadiusHits = RaggedHits<int32_t>;
 
 // `max_distance` is inclusive. Throws TooManyHits as soon as there are over `max_hits`.
 RadiusHits radius(Context& context, Codes queries, const Base& base, int64_t max_distance,

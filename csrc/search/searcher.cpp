@@ -185,15 +185,15 @@ void Searcher::nearest_among(Context& context, const Queries& queries,
   });
 }
 
-RaggedHits Searcher::within(Context& context, const Queries& queries, const Request& request,
-                            int64_t max_hits) const {
+RaggedHits<float> Searcher::within(Context& context, const Queries& queries, const Request& request,
+                                   int64_t max_hits) const {
   HitBudget budget(max_hits, metric_ == Metric::cosine ? "min_similarity" : "radius");
   std::vector<std::vector<Hit>> lists(queries.count);
   for_each_query(context, queries, request, [&](int64_t q, const std::vector<Hit>& hits) {
     if (!hits.empty()) budget.spend(hits.size());
     lists[q] = hits;
   });
-  RaggedHits found{{0}, {}, {}};
+  RaggedHits<float> found{{0}, {}, {}};
   for (const std::vector<Hit>& list : lists)
     found.offsets.push_back(found.offsets.back() + list.size());
   found.distances.reserve(found.offsets.back()), found.rows.reserve(found.offsets.back());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/parallel.h"
+#include "core/ragged_hits.h"
 #include "search/choice.h"
 #include "search/workspace.h"
 
@@ -21,13 +22,6 @@ struct Request {
   int64_t k;                    // or every_hit
   double limit;                 // or no_limit
   std::vector<Effort> efforts;  // one for each part that has cells
-};
-
-// Query q's hits are the entries from offsets[q] up to offsets[q + 1].
-struct RaggedHits {
-  std::vector<int64_t> offsets;
-  std::vector<float> distances;
-  std::vector<int64_t> rows;
 };
 
 constexpr int64_t no_row = -1;
@@ -51,8 +45,8 @@ class Searcher {
   void nearest_among(Context& context, const Queries& queries, Matrix<const int64_t> candidates,
                      bool precise, Matrix<float> distances, Matrix<int64_t> rows) const;
 
-  RaggedHits within(Context& context, const Queries& queries, const Request& request,
-                    int64_t max_hits) const;
+  RaggedHits<float> within(Context& context, const Queries& queries, const Request& request,
+                           int64_t max_hits) const;
 
   // As in core/peel.h, for the allowed rows.
   void peel(Context& context, const Request& request, bool chains, int64_t* claimants) const;
