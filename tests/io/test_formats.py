@@ -409,3 +409,11 @@ def test_flags_take_only_true_or_false():
         TableOptions(header="no")
     with pytest.raises(TypeError, match="with_labels must be True or False"):
         read_dataset("a.npy", with_labels="no")
+
+
+def test_padding_in_a_file_of_many_blocks_and_inside_quotes(put):
+    values = np.random.default_rng(0).integers(-999, 999, (30_000, 4)) / 8
+    np.savetxt("a.txt", values, "%11.3f", header="four columns")
+    assert_array_equal(read_dataset("a.txt").X, values)
+    data = read_dataset(put("b.txt", '"a  b"   0.5  1\n"c d"   1.5  2\n'))
+    assert data.ids.tolist() == ["a  b", "c d"]

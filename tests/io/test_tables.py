@@ -43,6 +43,8 @@ SAVED_AS = {
     "no final newline": CLEAN.rstrip(),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", " "),
+    "padded": each_line(lambda line: "".join(f"{cell:>8}" for cell in line.split(","))),
+    "padded on the right": each_line(lambda s: "".join(f"{c:8}" for c in s.split(",")) + "\r"),
     "aligned": CLEAN.replace(",", ", "),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),

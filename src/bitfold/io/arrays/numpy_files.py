@@ -19,12 +19,16 @@ from bitfold.io.arrays.named import NamedArrays
 
 _MAX_DEFLATE_RATIO = 1032
 
+#: The shape, whether the order is Fortran's, and the type.
+_Header = tuple[tuple[int, ...], bool, np.dtype[Any]]
+
 
 def read_npy(path: Path) -> Array:
     """Map an .npy file."""
     with _refusing_damage(), path.open("rb") as file:
-        _check_header(file, path.stat().st_size, "the array")
-        return _check_text(np.load(path, mmap_mode="r"))
+        shape, is_fortran, dtype = _check_header(file, path.stat().st_size, "the array")
+        order: Any = "F" if is_fortran else "C"
+        return _check_text(np.memmap(file, dtype, "r", file.tell(), shape, order))
 
 
 def open_npz(path: Path) -> NamedArrays:
@@ -34,7 +38,7 @@ def open_npz(path: Path) -> NamedArrays:
         for member in archive.namelist():
             if member.endswith(".npy"):
                 with _open_member(path, archive, member) as (file, _):
-                    shape, dtype = _read_header(file)
+                    shape, _, dtype = _read_header(file)
                 shapes[member.removesuffix(".npy")] = () if dtype.hasobject else shape
     return NamedArrays(shapes, partial(_read_member, path))
 
@@ -68,15 +72,14 @@ def _open_member(
         yield file, min(member.file_size, room)
 
 
-def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+def _read_header(file: IO[bytes]) -> _Header:
     first_version = npy.read_magic(file) == (1, 0)
     read = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-    shape, _, dtype = read(file)
-    return shape, dtype
+    return read(file)
 
 
-def _check_header(file: IO[bytes], size: int, what: str) -> None:
-    shape, dtype = _read_header(file)
+def _check_header(file: IO[bytes], size: int, what: str) -> _Header:
+    shape, is_fortran, dtype = _read_header(file)
     if dtype.hasobject:
         raise ValueError(
             f"{what} holds pickled objects, which could run code; save it as numbers or as str"
@@ -87,6 +90,7 @@ def _check_header(file: IO[bytes], size: int, what: str) -> None:
             f"the header of {what} promises shape {shape} ({promised:,} bytes), "
             f"but the file holds {held:,} bytes of values"
         )
+    return shape, is_fortran, dtype
 
 
 def _check_text(array: Array) -> Array:

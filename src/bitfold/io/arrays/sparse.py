@@ -15,7 +15,7 @@ from bitfold.io.arrays.named import NamedArrays
 
 # An empty row takes no room in a coordinate file, but it does in memory.
 _MAX_EMPTY_ROWS = 10_000_000
-_STRAY_BYTE = re.compile(rb"[^-+.0-9eE \t\r\n]")
+_NUMBER_BYTES = b"-+.0123456789eE \t\r\n"
 
 
 def read_scipy_npz(archive: NamedArrays) -> Any:
@@ -53,9 +53,10 @@ def read_matrix_market(file: File) -> Any:
     # SciPy's parser crashes on a NUL, and on a last line with no end, and reads "1,5" as 1.
     content = _read_bytes(file) + b"\n"
     comments = re.match(rb"(\s*%[^\n\0]*\n)+", content)
-    if stray := _STRAY_BYTE.search(content, comments.end() if comments else 0):
-        line = content.count(b"\n", 0, stray.start()) + 1
-        raise ValueError(f"line {line}: {str(stray[0])[1:]} is not part of a number")
+    start = comments.end() if comments else 0
+    if stray := content[start:].translate(None, _NUMBER_BYTES)[:1]:
+        line = content.count(b"\n", 0, content.index(stray, start)) + 1
+        raise ValueError(f"line {line}: {str(stray)[1:]} is not part of a number")
     try:
         n_rows, n_columns, n_entries, layout, _, symmetry = mminfo(io.BytesIO(content))
         if symmetry != "general" and n_rows != n_columns:

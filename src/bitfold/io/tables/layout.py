@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice, pairwise, takewhile, tee
 
 from bitfold.io._dataset import log
@@ -40,7 +41,7 @@ class Layout:
     def width(self) -> int:
         return len(self.records[0].cells)
 
-    @property
+    @cached_property
     def rows(self) -> list[list[str]]:
         """The cells of the first rows, but for any of another width."""
         width = self.width
@@ -87,8 +88,9 @@ def find_layout(file: File, encoding: str, delimiters: str, words: bool = False)
         if not present or text.startswith(("#", "%")):
             present = list(delimiters)
         splits = [Layout(mark, _sample(read_records(copy(lines), mark))) for mark in present]
-        best = max(splits, key=lambda split: _even_share(split.records))
-        if not _even_share(best.records) and best.delimiter != delimiters[0]:
+        shares = [_even_share(split.records) for split in splits]
+        best = splits[shares.index(max(shares))]
+        if not any(shares) and best.delimiter != delimiters[0]:
             best = Layout(delimiters[0], _sample(read_records(copy(lines), delimiters[0])))
         if not best.records:
             raise ValueError("the file is empty")
@@ -97,7 +99,7 @@ def find_layout(file: File, encoding: str, delimiters: str, words: bool = False)
 
 def is_comment(cells: Sequence[str], width: int) -> bool:
     """Say whether a row starts with # or %, and could not be a row of data, whole or damaged."""
-    if not _is_marked(cells) or len(cells) == width:
+    if len(cells) == width or not _is_marked(cells):
         return False
     is_an_id = cells[0][1:2] not in ("", " ", "#", "%")
     return not (is_an_id and len(cells) > 1 and all(map(is_number, cells[1:])))

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from bitfold._common.extras import require
 from bitfold.io._dataset import TableOptions
 from bitfold.io._files import File
@@ -24,7 +26,7 @@ from bitfold.io.tables.layout import (
 from bitfold.io.tables.records import Record, read_records, write_record
 
 # Arrow is fastest on small blocks, but needs many rows in each.
-_MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN = 1 << 21, 1 << 28, 1 << 14
+_MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN = 1 << 19, 1 << 28, 1 << 12
 
 LIBSVM_CELL = re.compile(r"(^| )\d+:[-+.\de]+$")
 LIBSVM_HINT = "; for libsvm's format, pass --input-format libsvm"
@@ -149,6 +151,9 @@ class _Body:
             texts = [table.column(i) for i, flag in enumerate(numeric) if not flag]
             if is_even and not (layout.quoting and any(map(_has_padded_quotes, texts))):
                 return table.remove_column(len(numeric)) if layout.is_padded else table
+        if layout.delimiter == " " and (content := self._without_padding()):
+            with suppress(pa.ArrowInvalid):
+                return self._parse(content, numeric, decimal, "utf-8", self.skipped_lines)
         tidy = io.BytesIO()
         for record in self.records():
             tidy.write(write_record(record.cells, layout.delimiter, layout.quoting).encode())
@@ -158,6 +163,21 @@ class _Body:
         except pa.ArrowInvalid:
             # Arrow's error names no line. Read as text, each column can be converted and blamed.
             return self._parse(content, [False] * len(numeric), decimal)
+
+    def _without_padding(self) -> Any:
+        """The file with one space between cells, or None if spaces may not be all that splits."""
+        marks = b'\t"[{' if self.layout.quoting else b"\t"
+        content = bytearray()
+        with open_text(self.file, self.encoding) as stream:
+            while text := (stream.read(_MIN_BLOCK_BYTES) + stream.readline()).encode():
+                if any(mark in text for mark in marks):
+                    return None
+                codes = np.frombuffer(text, np.uint8)
+                is_kept = codes != ord(" ")
+                is_kept[:-1] |= codes[1:] > ord(" ")
+                # Of each run the last space is left, which may begin a line.
+                content += codes[is_kept].tobytes().replace(b"\n ", b"\n").removeprefix(b" ")
+        return pa.py_buffer(content)
 
     def _parse(
         self,
