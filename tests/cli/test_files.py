@@ -150,3 +150,29 @@ def test_the_lock_is_one_that_nfs_and_smb_allow(run, monkeypatch):
         run(line)
     assert locked == [False] * 3
     assert sorted(os.listdir()) == ["ids.txt", "index", "x.npy"]
+
+
+def test_later_files_keep_the_roles_that_build_was_given(run):
+    table = pd.DataFrame({"url": [f"u{i}" for i in range(60)], "name": NAMES, "topic": TOPICS})
+    pd.concat([table, pd.DataFrame(X).add_prefix("f")], axis=1).to_csv("a.csv", index=False)
+    table.assign(title=(-X).tolist(), body=X.tolist()).to_parquet("a.parquet")
+    for name, options in [
+        ("a.csv", "--ignore url --ignore topic"),
+        ("a.parquet", "--features body --label-column topic --rerank euclidean"),
+    ]:
+        run(f"build {name} --id-column name {options} -o index --force")
+        run(f"add index {name} --replace")
+        for queries, names in [
+            (name, NAMES),
+            (f"{name} --id-column url", table.url),
+            ("x.npy", map(str, range(60))),
+        ]:
+            rows = run(f"search index {queries} -k 1")
+            assert [(r["query"], r["id"]) for r in rows] == list(zip(names, NAMES, strict=True))
+
+
+def test_later_files_of_hashes_keep_their_column(run, refuse):
+    Path("a.csv").write_text("path,phash,dhash\na,ffff0000,0000000a\nb,ffff0001,fffffffa\n")
+    run("build a.csv --codes hex --features dhash -o index")
+    assert [row["distance"] for row in run("search index a.csv -k 2")] == ["0", "28"] * 2
+    assert "no column 'other'" in refuse("search index a.csv --features other")

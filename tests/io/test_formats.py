@@ -417,3 +417,70 @@ def test_padding_in_a_file_of_many_blocks_and_inside_quotes(put):
     assert_array_equal(read_dataset("a.txt").X, values)
     data = read_dataset(put("b.txt", '"a  b"   0.5  1\n"c d"   1.5  2\n'))
     assert data.ids.tolist() == ["a  b", "c d"]
+
+
+@pytest.mark.parametrize("spell", [str, str.upper, str.lower])
+@pytest.mark.parametrize("header", [True, False])
+def test_true_and_false_are_numbers(put, spell, header):
+    table = frame().assign(f0=X[:, 1] > 0, f5=X[:, 5] > 0)
+    text = spell(table.to_csv(index=False, header=header))
+    assert_array_equal(read_dataset(put("a.csv", text)).X, table.to_numpy(float))
+    with pytest.raises(ValueError, match="line 4, column 'a': 'maybe' is not a number"):
+        read_dataset(put("a.csv", "a,b\nTrue,1\nFalse,1\nmaybe,1\nTrue,1\n"))
+
+
+@pytest.mark.parametrize("names", [range(1, 21), range(2001, 2021), range(400, 440, 2)])
+def test_columns_named_by_a_series_are_no_row(names):
+    table = pd.DataFrame(X, NAMES, names)
+    table.to_csv("a.csv")
+    check("a.csv", NAMES)
+    table.to_csv("a.csv", index_label="country")
+    table.to_csv("b.csv", index=False)
+    for name, ids in (("a.csv", NAMES), ("b.csv", None)):
+        with pytest.raises(ValueError, match="--header or --no-header"):
+            read_dataset(name)
+        check(name, ids, header=True)
+    counts = np.arange(1, 13).reshape(3, 4)
+    np.savetxt("a.csv", counts, "%d", ",")
+    assert_array_equal(read_dataset("a.csv", TableOptions(id_column="none")).X, counts)
+
+
+def test_row_numbers_from_several_saves_are_no_features():
+    frame().reset_index().reset_index().to_csv("a.csv")
+    frame().to_csv("b.csv")
+    for _ in range(2):
+        pd.read_csv("b.csv").to_csv("b.csv")
+    for name in ("a.csv", "b.csv"):
+        check(name, range(24))
+    pd.DataFrame(X[:, 1]).to_csv("a.csv")
+    assert_array_equal(read_dataset("a.csv").X, X[:, 1:2])
+
+
+@pytest.mark.parametrize("mark", "\t, ")
+def test_row_names_as_r_writes_them(mark):
+    table = frame().set_axis(NAMES)
+    table.to_csv("a.txt", sep=mark, index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+    assert check("a.txt", NAMES).columns == tuple(table.columns)
+
+
+@pytest.mark.parametrize("mark", ";|")
+def test_numbers_joined_in_a_cell_are_the_vector(mark):
+    table = pd.DataFrame({"vector": [mark.join(map(str, row)) for row in X], "a": 1, "b": 2})
+    table.to_csv("a.csv", index=False)
+    table.to_parquet("a.parquet")
+    check("a.csv")
+    check("a.parquet")
+
+
+def test_tags_that_are_all_empty_label_nothing(put):
+    rows = ({"id": name, "v": row, "tags": []} for name, row in zip(NAMES, X.tolist(), strict=True))
+    assert not check(put("a.jsonl", "\n".join(map(json.dumps, rows))), NAMES).y.any()
+
+
+def test_a_refusal_names_all_that_is_needed():
+    frame(id=NAMES, city="a", state="b", note="c").to_csv("a.csv", index=False)
+    with pytest.raises(ValueError, match="city, and likewise --ignore state --ignore note"):
+        read_dataset("a.csv")
+    frame().to_json("a.json")
+    with pytest.raises(ValueError, match="orient='records'"):
+        read_dataset("a.json")

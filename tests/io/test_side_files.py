@@ -81,6 +81,72 @@ def test_the_names_that_pandas_gives_are_no_link():
         assert_array_equal(links("a.csv", ids), W)
 
 
+@pytest.mark.parametrize("above", ["", "\n", "Links\n\n"])
+@pytest.mark.parametrize("second", [[0, 2], [1, 2], [1, 0], [0, 1]])
+def test_no_second_row_tells_pandas_names_from_a_link(put, above, second):
+    for frame in (pd.DataFrame([second, [2, 3]]), pd.DataFrame([[*second, 1], [2, 3, 1]])):
+        put("a.csv", above + frame.to_csv(index=False))
+        with pytest.raises(ValueError, match="--graph-header or --no-graph-header"):
+            links("a.csv")
+        assert np.argwhere(links("a.csv", header=True)).tolist() == [second, [2, 3]]
+
+
+@pytest.mark.parametrize("text", ["0 1\n5 2\n", "# A graph\n0\t1\n5\t2\n"])
+def test_networkx_and_snap_write_no_header(put, text):
+    assert np.argwhere(links(put("a.txt", text))).tolist() == [[0, 1], [5, 2]]
+
+
+def test_row_numbers_are_no_end_of_a_link():
+    frame = pd.DataFrame(EDGES, columns=["u", "v"])
+    frame.rename_axis("Unnamed: 0").to_csv("a.csv")
+    pd.DataFrame(EDGES.T).to_csv("b.csv")
+    pd.DataFrame(EDGES.T).to_csv("c.csv", index=False)
+    for name in ("a.csv", "b.csv", "c.csv"):
+        assert_array_equal(links(name), W)
+    for name in ("id", "index"):
+        frame.rename_axis(name).to_csv("a.csv")
+        with pytest.raises(ValueError, match=f"'{name}' may number the links"):
+            links("a.csv")
+    pd.DataFrame({"id": EDGES[:, 0], "next": EDGES[:, 1], "score": 0.5}).to_csv("a.csv")
+    assert_array_equal(links("a.csv"), W)
+
+
+def test_a_matrix_that_is_not_square_is_no_edge_list():
+    np.savetxt("a.csv", W[1:], "%d", ",")
+    pd.DataFrame(NAMES[EDGES.T]).to_csv("b.csv", index=False)
+    for name, ids in (("a.csv", ROWS), ("b.csv", NAMES)):
+        with pytest.raises(ValueError, match=r"no square matrix.* --weight-column"):
+            links(name, ids)
+    np.savetxt("a.csv", np.c_[EDGES, np.full((6, 3), 9)], "%d", ",")
+    assert_array_equal(links("a.csv", weight_column="none"), W)
+
+
+@pytest.mark.parametrize("ids", [ROWS, ROWS + 1, NAMES])
+@pytest.mark.parametrize("labels", [np.array(["x", "y", "z"])[ROWS % 3], ROWS % 3])
+def test_the_names_that_pandas_gives_are_no_label(ids, labels):
+    pd.Series(labels).to_csv("a.csv", index=False)
+    if labels.dtype.kind == "U":
+        assert_array_equal(read_labels("a.csv", ids)[0], ROWS % 3)
+    else:
+        with pytest.raises(ValueError, match=r"9 labels for 8 rows.* header=False"):
+            read_labels("a.csv", ids)
+    pd.DataFrame({0: ids, 1: labels})[::-1].to_csv("b.csv", index=False)
+    pd.DataFrame({0: ids, 1: labels}).to_csv("c.csv", index=False, header=False)
+    for name in ("b.csv", "c.csv"):
+        assert_array_equal(read_labels(name, ids)[0], ROWS % 3)
+    for dtype in (int, bool):
+        pd.get_dummies(ROWS % 3, dtype=dtype).to_csv("a.csv", index=False)
+        assert_array_equal(read_labels("a.csv", ids)[0], np.eye(3)[ROWS % 3])
+
+
+def test_the_name_that_pandas_gives_is_not_taken_for_the_id_0(put):
+    pd.Series([5, 7]).to_csv("a.csv", index=False)
+    with pytest.raises(ValueError, match="0, may be an id or pandas' name"):
+        read_ids("a.csv")
+    assert read_ids(put("a.csv", "id\n0\n5\n")).tolist() == [0, 5]
+    assert read_ids(put("a.txt", "0\n5\n")).tolist() == [0, 5]
+
+
 def test_comments_as_konect_writes_them(put):
     body = "".join(f"{source} {target} 1 \n" for source, target in EDGES)
     assert_array_equal(links(put("a.txt", "% asym positive\n% 6 8\n" + body)), W)

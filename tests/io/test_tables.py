@@ -207,7 +207,7 @@ def test_edge_lists(write, content):
     assert dict(read_graph(write(content), IDS).todok()) == {(0, 1): 2, (2, 0): 1}
 
 
-@pytest.mark.parametrize("content", ["0,1\n2,0\n", "a,b\n0,1\n2,0\n", "0e+00 1e+00\n2.0 0.0\n"])
+@pytest.mark.parametrize("content", ["2,0\n0,1\n", "a,b\n0,1\n2,0\n", "0e+00 1e+00\n2.0 0.0\n"])
 def test_edges_by_row_number(write, content):
     assert dict(read_graph(write(content), np.arange(3)).todok()) == {(0, 1): 1, (2, 0): 1}
 

@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
     with sole_writer(args.output):
         # Training may take long enough for the file to appear.
         check_output(args.output, args.force, inputs)
-        bitfold.save(index, args.output, column_metadata(data))
+        bitfold.save(index, args.output, column_metadata(data, args))
     log.info(f"wrote {args.output}: {len(index):,} items as {contents}")
 
 

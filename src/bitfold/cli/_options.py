@@ -147,7 +147,13 @@ def add_table_options(parser: Parser, ids: str | None = "the ids of the rows, in
     add("--features", metavar="COLUMN", help="the one column of vectors or codes")
     add("--id-column", metavar="COLUMN", help="the column of ids")
     add("--label-column", metavar="COLUMN", help="the column of labels")
-    add("--ignore", metavar="COLUMN", action="append", default=[], help="leave a column out")
+    add(
+        "--ignore",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="left out; may be repeated",
+    )
     add("--header", action=argparse.BooleanOptionalAction, help="the first row names the columns")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="a character, 'tab' or 'space'")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")

@@ -1,6 +1,7 @@
 """A saved index: opening it, changing it, and reading files that are to fit it."""
 
 import fcntl
+import json
 import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -13,11 +14,12 @@ import numpy as np
 import bitfold
 from bitfold._common.ids import as_text
 from bitfold.cli._inputs import Array, match_columns, read_graph, read_items
-from bitfold.io import Dataset, match_ids, unguard_formula
+from bitfold.io import Dataset, NoSuchColumn, match_ids, unguard_formula
 from bitfold.storage import read_metadata
 
-# Keys of an index's metadata: the names of its columns, and how its libsvm file numbered them.
-_COLUMNS, _FIRST_FEATURE = "columns", "first_feature"
+# Keys of an index's metadata: the names of its columns, how its libsvm file numbered them, and
+# the option that `build` named each column with.
+_COLUMNS, _FIRST_FEATURE, _ROLES = "columns", "first_feature", "roles"
 _SEPARATOR = "\x1f"
 
 
@@ -83,20 +85,53 @@ def _is_still_there(descriptor: int, path: str) -> bool:
         return False
 
 
-def column_metadata(data: Dataset) -> dict[str, str]:
-    """Record what the columns were called, so that later files may differ in that."""
+def column_metadata(data: Dataset, args: Namespace) -> dict[str, str]:
+    """Record the columns' names and roles, for reading later files."""
     if data.first_feature is not None:
         return {_FIRST_FEATURE: str(data.first_feature)}
-    return {_COLUMNS: _SEPARATOR.join(data.columns)} if data.columns else {}
+    # A position means nothing in another file.
+    roles = {n: role for n, role in _roles(args).items() if n != "none" and not n.isdecimal()}
+    metadata = {_ROLES: json.dumps(roles)} if roles else {}
+    return metadata | ({_COLUMNS: _SEPARATOR.join(data.columns)} if data.columns else {})
+
+
+def _roles(args: Namespace) -> dict[str, str]:
+    """The option that names each column. Later files' labels are of no use."""
+    pairs = [(name, "ignore") for name in (*args.ignore, args.label_column)]
+    pairs += [(args.id_column, "id_column"), (args.features, "features")]
+    return {name: role for name, role in pairs if name}
+
+
+def _read_in_roles(
+    paths: Sequence[str], args: Namespace, metadata: dict[str, str], **how: Any
+) -> Dataset:
+    """Give each column that the files have its recorded role, unless an option says otherwise."""
+    recorded, given = json.loads(metadata.get(_ROLES, "{}")), _roles(args)
+    roles = {name: role for name, role in recorded.items() if name not in given}
+    while True:
+        own = Namespace(**vars(args) | {"ignore": list(args.ignore)})
+        for name, role in roles.items():
+            if role == "features" and not args.features:
+                own.features = name
+            elif role == "id_column" and not (args.id_column or args.ids):
+                own.id_column = name
+            else:
+                own.ignore.append(name)
+        try:
+            return read_items(paths, own, **how)
+        except NoSuchColumn as error:
+            if roles.pop(error.wanted, None) is None:
+                raise
 
 
 def read_like(model: Any, paths: Sequence[str], args: Namespace) -> Dataset:
     """Read items for the index or hasher in `args.index`, with its columns in its order."""
+    metadata = read_metadata(args.index)
     if isinstance(model, bitfold.HammingIndex):
-        return read_items(paths, args, as_codes=True, n_bits=model.n_bits)
+        return _read_in_roles(paths, args, metadata, as_codes=True, n_bits=model.n_bits)
     if getattr(args, "codes", None):
         raise ValueError(f"{args.index} takes vectors; --codes goes with an index built by --codes")
-    data, metadata = read_items(paths, args), read_metadata(args.index)
+    data = _read_in_roles(paths, args, metadata)
     if data.first_feature is not None:
         width = getattr(model, "n_features", None) or model.n_features_in_
         first = int(metadata.get(_FIRST_FEATURE, data.first_feature))

@@ -29,7 +29,7 @@ _WRAPPERS = r",\s*(dtype|device|shape)=(\([^)]*\)|[^,)]*)|(np\.\w+|array|tensor)
 _FLOAT = r"[-+]?(\d+\.\d*|\.\d+)(e[-+]?\d+)?"
 _PRINTED_LIST = re.compile(
     rf"((array|tensor)\()?[\[({{]+\s*(np\.\w+\()?[-+]?(\.?\d[-+.\de]*|nan|inf)[\s,)\]}}]"
-    rf"[^\0]*(?<=[\])}}])\Z|{_FLOAT}[\s,]+{_FLOAT}[-+.\de\s,]*\Z",
+    rf"[^\0]*(?<=[\])}}])\Z|{_FLOAT}[\s,;|]+{_FLOAT}[-+.\de\s,;|]*\Z",
     re.IGNORECASE,
 )
 
@@ -113,7 +113,7 @@ class Column:
         text = self.values.cast(pa.large_string())
         text = text if self.is_words else pc.utf8_trim_whitespace(text)
         lengths = pc.binary_length(text)
-        if lengths.null_count or not pc.min(lengths).as_py():
+        if lengths.null_count or pc.min(lengths).as_py() == 0:
             raise self.error(
                 int(lengths.fill_null(0).to_numpy().argmin()), f"the cell is empty{hint}"
             )
@@ -149,7 +149,12 @@ class Column:
         """Return the cells as Arrow numbers."""
         if not is_text(self.values.type):
             return self.values
-        return self._parse(self.text(), lambda row: row)
+        text = self.text()
+        if not text[0].as_py().isalpha():
+            return self._parse(text, lambda row: row)
+        for digit, word in enumerate(("false", "true")):
+            text = pc.if_else(pc.equal(pc.ascii_lower(text), word), str(digit), text)
+        return self._parse(text, lambda row: row)
 
     def is_indicator(self) -> bool:
         """Say whether every cell is 0 or 1."""
@@ -166,8 +171,9 @@ class Column:
         if pc.any(pc.match_substring(text, "(")).as_py():
             text = pc.replace_substring_regex(text, _WRAPPERS, "")
         text = pc.ascii_trim(text, "[]{} \t\r\n")
-        if pc.any(pc.match_substring(text, ",")).as_py():
-            return pc.split_pattern(text, ",")
+        for mark in ",;|":
+            if pc.any(pc.match_substring(text, mark)).as_py():
+                return pc.split_pattern(text, mark)
         return pc.ascii_split_whitespace(text)
 
     def vectors(self) -> Any:

@@ -87,7 +87,10 @@ def _read_json(file: File, encoding: str) -> Any:
         except json.JSONDecodeError as error:
             raise ValueError(f"{error}; for an object a line, pass --input-format jsonl") from error
     if not isinstance(rows, list):
-        raise ValueError("the file must hold an array, with an entry for each row")
+        raise ValueError(
+            "the file must hold an array, with an entry for each row, "
+            "as pandas writes with orient='records'"
+        )
     values = pa.array(rows)
     return (
         pa.Table.from_struct_array(values)

@@ -14,15 +14,19 @@ from bitfold.io.tables.columns import (
     Column,
     find_column,
     named_column,
-    pa,
-    pc,
     plain_name,
     stack_columns,
 )
 from bitfold.io.tables.items import NO_ROWS
-from bitfold.io.tables.layout import DELIMITERS, Layout
+from bitfold.io.tables.layout import DELIMITERS, Layout, counts_from_zero
 from bitfold.io.tables.roles import ID_NAME, LABEL_NAME, is_plain_range, read_label_column
-from bitfold.io.tables.side_tables import are_ids, is_unknown_header, read_whole, rows_of
+from bitfold.io.tables.side_tables import (
+    are_ids,
+    is_unknown_header,
+    read_whole,
+    rows_of,
+    which_are_ids,
+)
 from bitfold.io.tables.text import TextRules
 
 
@@ -46,6 +50,8 @@ def read_label_table(
     rules = TextRules(has_header, delimiters=DELIMITERS, is_beside=True)
     if not (columns := read_whole(files, options, rules)):
         raise ValueError(NO_ROWS)
+    if _is_under_pandas_names(columns, ids):
+        columns = [replace(column.under_header(), name=None) for column in columns]
     label = find_column(columns, wanted) if wanted else named_column(columns, LABEL_NAME)
     columns = _without_row_numbers(columns, ids)
     others = [column for column in columns if column is not label]
@@ -72,6 +78,26 @@ def read_label_table(
     return y, classes
 
 
+def _is_under_pandas_names(columns: Sequence[Column], ids: Array) -> bool:
+    """Whether the first row is 0, 1 and so on, and cannot be a row of labels."""
+    first = columns[0]
+    if first.name is not None or not counts_from_zero([str(c.values[0]) for c in columns]):
+        return False
+    is_one_too_many = len(first.values) == len(ids) + 1
+    if len(columns) > 2:
+        return is_one_too_many
+    if len(columns) == 1 or all(map(Column.is_indicator, columns)):
+        # The name 0 above labels that are words is found later, as any other name is.
+        if is_one_too_many and first.kind == "number":
+            raise ValueError(
+                f"there are {len(ids) + 1:,} labels for {len(ids):,} rows; "
+                "if the first row is pandas' names for the columns, save them with header=False"
+            )
+        return False
+    is_id = which_are_ids(first, ids)
+    return bool(all_differ(first.ids()[1:]) if is_one_too_many else is_id[1:].all() > is_id[0])
+
+
 def _without_row_numbers(columns: list[Column], ids: Array) -> list[Column]:
     """Drop what pandas added, unless it may be the ids. Its index comes first."""
     columns = [column for column in columns if not is_plain_range(column)]
@@ -80,7 +106,7 @@ def _without_row_numbers(columns: list[Column], ids: Array) -> list[Column]:
         return columns
     is_needless = len(columns) > 2 and not columns[1].is_indicator()
     if columns[0].kind == "number" and is_needless:
-        names_rows = ids.dtype != object and not _are_ids(columns[1], ids).any()
+        names_rows = ids.dtype != object and not which_are_ids(columns[1], ids).any()
         return columns if names_rows else columns[1:]
     return columns
 
@@ -91,7 +117,7 @@ def _are_in_order(column: Column, ids: Array, is_label_chosen: bool) -> bool:
         return False
     is_named = ID_NAME.fullmatch(column.key) is not None
     are_numbered = ids.dtype != object and (ids == np.arange(len(ids))).all()
-    if not _are_ids(column, ids).any():
+    if not which_are_ids(column, ids).any():
         return bool(are_numbered or not is_named)
     if is_named or not are_numbered or all_differ(column.ids()):
         return False
@@ -101,16 +127,6 @@ def _are_in_order(column: Column, ids: Array, is_label_chosen: bool) -> bool:
             "if the labels are in the order of the rows, name their column with --label-column"
         )
     return True
-
-
-def _are_ids(column: Column, ids: Array) -> Array:
-    """Which cells are ids. None is, in a column of lists."""
-    if pa.types.is_nested(column.values.type):
-        return np.zeros(1, bool)
-    text = column.values.cast(pa.large_string()).fill_null("")
-    # An empty cell is no id, which is all that is asked here.
-    filled = pc.if_else(pc.equal(pc.utf8_trim_whitespace(text), ""), "?", text)
-    return rows_of(replace(column, values=filled), ids, None) >= 0
 
 
 def _read_values(columns: Sequence[Column]) -> Labels:

@@ -19,7 +19,9 @@ _MAX_ROWS, _MIN_ROWS, _ENOUGH_CELLS = 100, 12, 500
 _MAX_LINES = 20_000
 # In order of preference: with decimal commas, a comma also splits every row evenly.
 DELIMITERS = "\t;,|"
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE
+)
 _COMMA_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
@@ -49,7 +51,7 @@ class Layout:
 
 
 def is_number(cell: str) -> bool:
-    """Say whether a cell looks like a number, with either decimal mark."""
+    """Say whether a cell looks like a number, with either decimal mark, or is True or False."""
     return _NUMBER.fullmatch(cell) is not None
 
 
@@ -168,8 +170,9 @@ def _find_words(lines: Iterable[str], head: list[str], is_known: bool) -> Layout
 def _without_preamble(file: File, layout: Layout, lines: list[str]) -> Layout:
     records, is_spaced = list(layout.records), layout.delimiter == " "
     width = _usual_width(records)
-    for place, record in enumerate(records[:_MIN_ROWS] if is_spaced else ()):
-        # Between spaces, the unnamed column of pandas' and R's row names has no cell in the header.
+    has_row_names = width > 2 and len(records[0].cells) == width - 1 and all(records[-1].cells)
+    for place, record in enumerate(records[:_MIN_ROWS] if is_spaced or has_row_names else ()):
+        # The column of R's row names has no cell in the header, nor has pandas' between spaces.
         if len(record.cells) == width - 1 and lines[record.line - 1].startswith((" ", '"')):
             if counts_from_zero(record.cells) or not any(map(is_number, record.cells)):
                 records[place] = record._replace(cells=["", *record.cells])

@@ -9,7 +9,7 @@ import numpy as np
 from bitfold._common.checks import check_graph
 from bitfold.io._dataset import Array, TableOptions
 from bitfold.io._files import File
-from bitfold.io._ids import match_ids
+from bitfold.io._ids import all_differ, match_ids
 from bitfold.io._links import SKIP_HINT, graph_from_pairs, graph_from_rows
 from bitfold.io._remarks import report
 from bitfold.io.tables.columns import (
@@ -24,16 +24,24 @@ from bitfold.io.tables.columns import (
 from bitfold.io.tables.items import NO_ROWS
 from bitfold.io.tables.layout import Layout, counts_from_zero
 from bitfold.io.tables.roles import holds_row_numbers
-from bitfold.io.tables.side_tables import are_ids, is_unknown_header, read_whole, rows_of
+from bitfold.io.tables.side_tables import (
+    are_ids,
+    is_unknown_header,
+    read_whole,
+    rows_of,
+    which_are_ids,
+)
 from bitfold.io.tables.text import TextRules
 
 _SOURCE_NAME = re.compile(r"(source|src|from|citing|left|query)(_\w+)?|(node|id|page)_?1")
 _TARGET_NAME = re.compile(r"(target|dst|dest|destination|to|cited|right)(_\w+)?|(node|id|page)_?2")
 _WEIGHT_NAME = re.compile(r"(\w+_)?(weight|count|strength)s?|w|value")
+_NO_END_NAME = re.compile(rf"{_WEIGHT_NAME.pattern}|unnamed_0(_\d+)?")
 # An edge list has a source, a target, a weight, and at times a fourth column, such as a time.
 _WIDEST_LIST = 4
 # Dates written as 20240131 are above this, and so are Unix times.
 _LEAST_TIME = 10**7
+_HEADER_HINT = ", and --graph-header takes the first row for names"
 
 
 def read_link_table(
@@ -63,14 +71,16 @@ def read_link_table(
     if source is None or target is None:
         if (graph := _read_other_shapes(files, everything, ids, skip_unknown)) is not None:
             return graph
-        ends = [column for column in columns if not _WEIGHT_NAME.fullmatch(column.key)]
+        ends = [column for column in columns if not _NO_END_NAME.fullmatch(column.key)]
         if len(ends) < 2:
             raise ValueError("an edge list needs two columns, the source and the target")
+        _refuse_doubtful_ends(ends, ids, weight_column)
         source, target = ends[:2]
     rest = [column for column in columns if column not in (source, target)]
     weight = _find_weights(everything, rest, weight_column)
     weights = _read_weights(weight, weight_column) if weight else None
-    rows = [rows_of(end, ids, None if skip_unknown else SKIP_HINT) for end in (source, target)]
+    hint = SKIP_HINT + (_HEADER_HINT if source.name is None and header is None else "")
+    rows = [rows_of(end, ids, None if skip_unknown else hint) for end in (source, target)]
     left_out = [column for column in rest if column is not weight]
     count = f"{len(rows[0]):,} links from {source} to {target}"
     report(files, count, left_out, weights=weight or "all 1")
@@ -88,8 +98,15 @@ def _has_header(file: File, layout: Layout, ids: Array) -> bool:
         names = first[-len(ids) :]
         if len(set(names)) == len(names) and (counts_from_zero(names) or _are_known(names, ids)):
             return True
-    if counts_from_zero(first) and body and layout.delimiter != " " and layout.records[0].line == 1:
-        return _is_pandas_header(body[0], ids)
+    # networkx writes links between spaces, and SNAP between tabs under comments.
+    is_theirs = layout.delimiter == " " or (layout.delimiter == "\t" and layout.records[0].line > 1)
+    if counts_from_zero(first) and body and not is_theirs:
+        if len(first) > _WIDEST_LIST or not _are_known(["0", "1"], ids):
+            return True
+        raise ValueError(
+            "the first row, 0 and 1, may be a link or pandas' names for the columns; "
+            "pass --graph-header or --no-graph-header"
+        )
     return is_unknown_header(file, first, first[:2], ids)
 
 
@@ -97,17 +114,21 @@ def _are_known(cells: Sequence[str], ids: Array) -> bool:
     return bool((match_ids(np.array(cells, object), ids) >= 0).all())
 
 
-def _is_pandas_header(second: Sequence[str], ids: Array) -> bool:
-    """Tell pandas' names for unnamed columns, 0 and 1, from a link between two such ids."""
-    if not _are_known(["0", "1"], ids):
-        return True
-    # A list that numbers its nodes as they appear starts with this link, and has 2 next.
-    if set(second[:2]) <= {"0", "1", "2"} and list(second[:2]) != ["0", "1"]:
-        return False
-    raise ValueError(
-        "the first row, 0 and 1, may be a link or pandas' names for the columns; "
-        "pass --graph-header or --no-graph-header"
-    )
+def _refuse_doubtful_ends(ends: Sequence[Column], ids: Array, weight_column: str | None) -> None:
+    """Refuse a table whose first two columns need not be a source and a target."""
+    names = [column.name or "" for column in ends]
+    is_wide = len(ends) > _WIDEST_LIST and weight_column is None
+    if is_wide and (not any(names) or counts_from_zero(names) or _are_known(names, ids)):
+        raise ValueError(
+            f"{len(ends[0].values):,} rows of {len(ends):,} columns are no square matrix; if "
+            "the first two columns are links, pass --weight-column with a column or none"
+        )
+    may_count = len(ends) > 2 and (ends[0].key == "id" or holds_row_numbers(ends[0]))
+    if may_count and all_differ(ends[0].ids()) and which_are_ids(ends[2], ids).all():
+        raise ValueError(
+            f"{ends[0]} may number the links, or hold their sources; "
+            "name the columns of the two ends source and target"
+        )
 
 
 def _read_other_shapes(
@@ -117,7 +138,7 @@ def _read_other_shapes(
     n_rows, first = len(columns[0].values), columns[0]
     columns = [*columns[-1:], *columns[:-1]] if columns[-1].is_index else columns
     names = columns[0] if len(columns) == n_rows + 1 and first.name is not None else None
-    cells = columns[1:] if names else columns
+    cells = columns[1:] if names or (n_rows == 2 and columns[0].name == "") else columns
     if len(cells) < 3 or any(column.kind != "number" for column in cells):
         return None
     if n_rows == 2 and len(cells) > _WIDEST_LIST:

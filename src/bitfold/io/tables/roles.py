@@ -13,7 +13,7 @@ from bitfold.io.tables.columns import Column, find_column, is_text, pa, pc, plai
 ID_NAME = re.compile(r"(\w+_)?(id|uuid)|key|doi|sku|isbn|pmid")
 LABEL_NAME = re.compile(r"(label|class|category)(_id|_name)?|labels|tags?|target|y")
 # What pandas and R call the row numbers that they add. They are the ids only if nothing else is.
-_ROW_NUMBER_NAME = re.compile(r"|index|idx|unnamed_0")
+_ROW_NUMBER_NAME = re.compile(r"|index|idx|level_0|unnamed_0(_\d+)?")
 _ANY_NAME = re.compile(f"{ID_NAME.pattern}|{LABEL_NAME.pattern}|{_ROW_NUMBER_NAME.pattern}")
 
 
@@ -77,7 +77,7 @@ def _find_ids(free: Sequence[Column]) -> Column | None:
 def _never_repeats(column: Column) -> bool:
     if is_text(column.values.type) and not pc.min(pc.binary_length(column.values)).as_py():
         return False
-    return bool(pc.count_distinct(column.values).as_py() == len(column.values))
+    return len(pc.unique(column.values).drop_null()) == len(column.values)
 
 
 def read_id_column(column: Column, options: TableOptions) -> Array | None:

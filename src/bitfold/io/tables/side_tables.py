@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -73,6 +74,16 @@ def rows_of(column: Column, ids: Array, hint: str | None) -> Array:
     return rows
 
 
+def which_are_ids(column: Column, ids: Array) -> Array:
+    """Which cells are ids. None is, in a column of lists."""
+    if pa.types.is_nested(column.values.type):
+        return np.zeros(1, bool)
+    text = column.values.cast(pa.large_string()).fill_null("")
+    # An empty cell is no id, which is all that is asked here.
+    filled = pc.if_else(pc.equal(pc.utf8_trim_whitespace(text), ""), "?", text)
+    return rows_of(replace(column, values=filled), ids, None) >= 0
+
+
 def read_id_table(
     files: Sequence[File], options: TableOptions, wanted: str | None, n_rows: int | None
 ) -> tuple[Column, list[Column]]:
@@ -95,7 +106,7 @@ def read_id_table(
         return Column(1, None, "text", pa.chunked_array([], pa.string()), array_row), []
     own = [column for column in columns if not holds_row_numbers(column)] or columns
     if len(columns) == 1 and columns[0].name is None:
-        return _without_header(columns[0], n_rows), []
+        return _without_header(columns[0], n_rows, files[0].format != "txt"), []
     chosen = (
         (wanted and find_column(columns, wanted))
         or next((column for column in own if column.key == "id"), None)
@@ -116,13 +127,18 @@ def _read_lines(file: File, encoding: str) -> Column:
     return Column(1, None, "text", lines.filter(filled), lambda row: f"line {numbers[row]}")
 
 
-def _without_header(column: Column, n_rows: int | None) -> Column:
+def _without_header(column: Column, n_rows: int | None, may_be_pandas: bool) -> Column:
     """One row too many is a header. With no count to go by, so is a name such as "id"."""
     if not len(column.values):
         return column
     name = column.values[0].as_py().strip()
     is_named = plain_name(name) == "ids" or ID_NAME.fullmatch(plain_name(name)) is not None
     if n_rows is None:
+        if name == "0" and may_be_pandas and len(column.values) > 1:
+            raise ValueError(
+                "the first row, 0, may be an id or pandas' name for the column; "
+                "begin the file with a line that says id, in its place if it is a name"
+            )
         return column.under_header() if is_named else column
     # A first row that is like the others is more likely a sign of the wrong file.
     is_word = is_named or name == "0" or not any(map(str.isdigit, name))

@@ -88,7 +88,11 @@ def _read_columns(
     kinds = [column_kind(sample) for sample in samples]
     if not layout.quoting:
         kinds[0] = "text"
-    numeric = [kinds[i] == "number" and not rules.keep_text(i + 1, names[i]) for i in range(width)]
+    # True and False stay text until they are converted.
+    numeric = [
+        kinds[i] == "number" and not samples[i][0].isalpha() and not rules.keep_text(i + 1, name)
+        for i, name in enumerate(names)
+    ]
     decimal = decimal or find_decimal_mark(
         [cell for i in range(width) if numeric[i] for cell in samples[i]], layout.delimiter
     )

@@ -25,6 +25,7 @@ from bitfold.io.tables.roles import (
 from bitfold.io.tables.text import LIBSVM_CELL, LIBSVM_HINT, TextRules
 
 _HASH = re.compile(r"(0x)?[0-9a-f]{8,}", re.IGNORECASE)
+_MOST_HINTS = 8
 
 
 def read_vector_table(files: Sequence[File], options: TableOptions, with_labels: bool) -> Dataset:
@@ -55,15 +56,27 @@ def _has_header(layout: Layout, is_words: bool) -> bool:
     if 2 * n_words > len(above) or not above:
         return True
     numbers = [cell for cell in above if is_number(cell)]
-    if len(rows) > 1 and len(numbers) > 1 and counts_from_zero(numbers):
-        are_counts = all(cell.isdigit() for i in numeric for cell in samples[i])
-        if first[0] and are_counts:
-            raise ValueError(
-                "the first row, 0, 1, ..., may be data or column names; "
-                "pass --header or --no-header"
-            )
+    if len(rows) == 1 or not numbers:
+        return False
+    if counts_from_zero(numbers) and (len(numbers) > 1 or not first[0]):
+        if not first[0] or not all(cell.isdigit() for i in numeric for cell in samples[i]):
+            return True
+    elif not _is_a_series(numbers) or any(_is_a_series([r[i] for i in numeric]) for r in body):
+        return False
+    elif not first[0]:
         return True
-    return False
+    raise ValueError(
+        f"the first row, {numbers[0]}, {numbers[1]}, ..., may be data or column names; "
+        "pass --header or --no-header"
+    )
+
+
+def _is_a_series(cells: Sequence[str]) -> bool:
+    """Whole numbers in equal steps, as years and wavelengths are. Three may be so by chance."""
+    if len(cells) < 4 or not all(map(str.isdecimal, cells)):
+        return False
+    steps = {later - earlier for earlier, later in pairwise(map(int, cells))}
+    return len(steps) == 1 and 0 not in steps
 
 
 def _is_a_word_with_numbers(row: Sequence[str], layout: Layout) -> bool:
@@ -118,13 +131,14 @@ def _choose_features(
             f"{features[0]} and {features[1]} both hold lists; name the vectors with --features, "
             "or --ignore the others"
         )
+    unexplained: list[Column] = []
     for column in () if features else columns:
         if column.is_index or (options.id_column != "none" and holds_row_numbers(column)):
             continue
         is_an_id = options.id_column != "none" and ID_NAME.fullmatch(column.key)
-        if column.kind != "number" or is_an_id:
-            raise _unexplained(column)
-        features.append(column)
+        (unexplained if column.kind != "number" or is_an_id else features).append(column)
+    if unexplained:
+        raise _unexplained(*unexplained)
     if not features:
         raise ValueError(f"no column holds numbers to use as features{_hint(ids)}")
     name, count = Counter(column.name for column in features).most_common(1)[0]
@@ -133,16 +147,18 @@ def _choose_features(
     return features
 
 
-def _unexplained(column: Column) -> ValueError:
+def _unexplained(column: Column, *others: Column) -> ValueError:
     example = str(column.values[0].as_py())[:40]
     problem = {
         "number": "is not named like a feature",
         "text": f"holds text such as {example!r}",
         "nested": f"holds values such as {example}, and not lists of numbers",
     }[column.kind]
+    more = "".join(f" --ignore {other.selector}" for other in others[:_MOST_HINTS])
+    more = more and f", and likewise{more}{' ...' * (len(others) > _MOST_HINTS)}"
     return ValueError(
         f"{column} {problem}; say what it is with --id-column, --label-column or "
-        f"--ignore {column.selector}{_hint(column)}"
+        f"--ignore {column.selector}{more}{_hint(column)}"
     )
 
 
