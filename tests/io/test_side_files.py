@@ -139,6 +139,11 @@ def test_the_names_that_pandas_gives_are_no_label(ids, labels):
         assert_array_equal(read_labels("a.csv", ids)[0], np.eye(3)[ROWS % 3])
 
 
+def test_padded_names_above_some_labels(put):
+    labels, _ = read_labels(put("a.csv", "0, 1\nb, x\nc, y\n"), NAMES[:3])
+    assert labels.tolist() == [-1, 0, 1]
+
+
 def test_the_name_that_pandas_gives_is_not_taken_for_the_id_0(put):
     pd.Series([5, 7]).to_csv("a.csv", index=False)
     with pytest.raises(ValueError, match="0, may be an id or pandas' name"):

@@ -81,7 +81,7 @@ def read_label_table(
 def _is_under_pandas_names(columns: Sequence[Column], ids: Array) -> bool:
     """Whether the first row is 0, 1 and so on, and cannot be a row of labels."""
     first = columns[0]
-    if first.name is not None or not counts_from_zero([str(c.values[0]) for c in columns]):
+    if first.name is not None or not counts_from_zero([str(c.values[0]).strip() for c in columns]):
         return False
     is_one_too_many = len(first.values) == len(ids) + 1
     if len(columns) > 2:
