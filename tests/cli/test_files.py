@@ -3,6 +3,8 @@
 import errno
 import fcntl
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -176,3 +178,34 @@ def test_later_files_of_hashes_keep_their_column(run, refuse):
     run("build a.csv --codes hex --features dhash -o index")
     assert [row["distance"] for row in run("search index a.csv -k 2")] == ["0", "28"] * 2
     assert "no column 'other'" in refuse("search index a.csv --features other")
+
+
+@pytest.mark.parametrize("hasher", [None, bitfold.LSH(16, random_state=0)])
+def test_an_index_made_from_a_frame_knows_its_columns(run, hasher):
+    table = pd.DataFrame(X).add_prefix("f")
+    bitfold.save(bitfold.VectorIndex(hasher, "euclidean").fit(table), "index")
+    table.iloc[:, ::-1].to_csv("a.csv", index=False)
+    assert [int(row["id"]) for row in run("search index a.csv -k 3")] == list(ORDER[:, :3].flat)
+
+
+@pytest.mark.parametrize("rerank", ["euclidean", "cosine", "dot"])
+@pytest.mark.parametrize("hasher", [bitfold.LSH(16), bitfold.PropagationHash(16, random_state=0)])
+def test_the_hits_need_no_hasher(hasher, rerank):
+    rows = np.random.default_rng(0).normal(size=(1500, 8))
+    index = bitfold.VectorIndex(hasher, rerank).fit(rows)
+    index.remove([3, 700])
+    bitfold.save(index, "index")
+    bare = bitfold.storage.load_without_codes("index")
+    assert bare.hasher is None
+    assert_array_equal(bare.search(rows[:50], 5), index.search(rows[:50], 5))
+    assert_array_equal(bare.pairs(min_similarity=0.95), index.pairs(min_similarity=0.95))
+
+
+def test_searching_a_default_index_does_not_import_scikit_learn(run):
+    run("build x.npy -o index")
+    lines = ["search index x.npy", "search index --all", "duplicates index"]
+    program = (
+        "import sys; from bitfold.cli import main\n"
+        f"sys.exit(any(main(line.split()) for line in {lines}) or 'sklearn' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)

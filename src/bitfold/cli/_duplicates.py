@@ -35,7 +35,7 @@ def run(args: Namespace) -> None:
     if (args.ids or args.codes) and not args.new:
         raise ValueError("--ids and --codes go with a file of new items")
     # People delete by the answer, so damaged bytes must not decide it.
-    index = load_index(args.index, verify=True)
+    index = load_index(args.index, verify=True, with_codes=args.max_distance is not None)
     check_metric(index, args)
     threshold = stated_threshold(index, args)
     if not threshold and args.drop:

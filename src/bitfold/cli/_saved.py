@@ -15,7 +15,7 @@ import bitfold
 from bitfold._common.ids import as_text
 from bitfold.cli._inputs import Array, match_columns, read_graph, read_items
 from bitfold.io import Dataset, NoSuchColumn, match_ids, unguard_formula
-from bitfold.storage import read_metadata
+from bitfold.storage import load_without_codes, read_metadata
 
 # Keys of an index's metadata: the names of its columns, how its libsvm file numbered them, and
 # the option that `build` named each column with.
@@ -29,9 +29,12 @@ def is_index(saved: Any) -> bool:
     return isinstance(saved, bitfold.HammingIndex) or isinstance(saved, bitfold.VectorIndex)  # noqa: SIM101
 
 
-def load_index(path: str, verify: bool = False) -> Any:
-    """Map a saved index."""
-    index = bitfold.load(path, mmap=True, verify=verify)
+def load_index(path: str, verify: bool = False, with_codes: bool = True) -> Any:
+    """Map a saved index. It opens sooner if the command has no use for a hasher's codes."""
+    if with_codes:
+        index = bitfold.load(path, mmap=True, verify=verify)
+    else:
+        index = load_without_codes(path, verify=verify)
     if not is_index(index):
         raise ValueError(f"{path} holds a {type(index).__name__}, and no index")
     return index
@@ -136,8 +139,11 @@ def read_like(model: Any, paths: Sequence[str], args: Namespace) -> Dataset:
         width = getattr(model, "n_features", None) or model.n_features_in_
         first = int(metadata.get(_FIRST_FEATURE, data.first_feature))
         return replace(data, X=_renumber(data.X, data.first_feature - first, width, paths[0]))
-    # A hasher that was fitted on a data frame knows the names too.
-    trained = getattr(getattr(model, "hasher", model), "feature_names_in_", ())
+    # What was made from a data frame knows the names too. An empty index may know nothing yet.
+    if isinstance(model, bitfold.VectorIndex):
+        trained = model.columns if len(model) or model.hasher is not None else ()
+    else:
+        trained = getattr(model, "feature_names_in_", ())
     names = metadata[_COLUMNS].split(_SEPARATOR) if metadata.get(_COLUMNS) else list(trained)
     return match_columns(data, names, paths[0])
 

@@ -25,7 +25,8 @@ def run(args: Namespace) -> None:
         raise ValueError("give one of: a file of queries, --id, or --all")
     if (args.graph or args.ids or args.codes) and not args.queries:
         raise ValueError("--graph, --ids and --codes go with a file of queries")
-    index = load_index(args.index)
+    uses_codes = args.max_distance is not None or args.candidates or args.codes or args.graph
+    index = load_index(args.index, with_codes=bool(uses_codes))
     check_metric(index, args)
     if args.graph and isinstance(index, HammingIndex):
         raise ValueError(f"{args.index} holds codes alone, which take no links")

@@ -148,6 +148,11 @@ class VectorIndex(Index):
         return _schema_of(self._store.items).n_features
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the features, if the first rows had any."""
+        return _schema_of(self._store.items).columns
+
+    @property
     def keeps_vectors(self) -> bool:
         """Whether `get`, `min_similarity` and `radius` can be used."""
         return "vectors" in self._store.items.kept

@@ -5,13 +5,17 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from bitfold._common.atomic import replacing
 from bitfold._common.checks import check_flag
 from bitfold.storage import _archive
 from bitfold.storage._objects import build, take_apart
 from bitfold.storage._registry import saved_type_of
-from bitfold.storage._tree import decode, encode, transformed
+from bitfold.storage._tree import Saved, decode, encode, transformed
 from bitfold.storage.migrations import migrated
+
+_TRUE_DISTANCES = ("euclidean", "cosine", "dot")
 
 
 def save(obj: Any, path: str | os.PathLike[str], metadata: Mapping[str, str] | None = None) -> None:
@@ -81,12 +85,38 @@ def load(
     if not all(isinstance(kind, type) for kind in trusted):
         raise TypeError(f"trusted must be a list of classes, got {trusted!r}")
     with _reading(path) as reader:
-        node = reader.manifest["object"]
-        tree = decode(node, lambda name: reader.array(name, mmap, check), trusted)
-        obj = transformed(migrated(tree, reader.version), build)
-        if not _is_saveable(obj):
-            raise ValueError("it holds neither a hasher nor an index")
-        return obj
+        return _built(_tree(reader, mmap, check, trusted))
+
+
+def load_without_codes(path: str | os.PathLike[str], *, verify: bool = False) -> Any:
+    """As ``load(path, mmap=True)``, but an index that ranks by true distance has no hasher.
+
+    It gives the same hits, and opens without importing scikit-learn, which takes most of a short
+    program's time. Saving it would lose the hasher and the codes.
+    """
+    with _reading(path) as reader:
+        tree = _tree(reader, True, check_flag(verify, "verify"), ())
+        state = tree.fields if isinstance(tree, Saved) and tree.name == "vector_index" else {}
+        if "codes" in state and state["hasher"] and state["rerank"] in _TRUE_DISTANCES:
+            learned = state["hasher"].fields
+            state["n_features"] = learned["n_features_in"]
+            state["columns"] = tuple(learned.get("feature_names_in", ()))
+            state["hasher"], state["codes"] = None, np.empty((len(state["codes"]), 0), np.uint8)
+            state.pop("length", None)
+        return _built(tree)
+
+
+def _tree(reader: _archive.Reader, mmap: bool, check: bool, trusted: Sequence[type]) -> Any:
+    node = reader.manifest["object"]
+    tree = decode(node, lambda name: reader.array(name, mmap, check), trusted)
+    return migrated(tree, reader.version)
+
+
+def _built(tree: Any) -> Any:
+    obj = transformed(tree, build)
+    if not _is_saveable(obj):
+        raise ValueError("it holds neither a hasher nor an index")
+    return obj
 
 
 def read_metadata(path: str | os.PathLike[str]) -> dict[str, str]:
