@@ -117,7 +117,8 @@ def test_other_tools_can_read_it(index, path):
         assert_array_equal(arrays["codes"], index.codes)
         assert_array_equal(arrays["ids/values"], index.ids)
     assert storage.read_metadata(path) == {"source": "tëst"}
-    assert bitfold.load(path, mmap=True).codes.ctypes.data % 64 == 0
+    for mmap in (False, True):  # Rows that straddle cache lines are searched half as fast.
+        assert bitfold.load(path, mmap=mmap).codes.ctypes.data % 128 == 0
 
 
 def test_equal_objects_give_equal_bytes(index, path):

@@ -13,14 +13,14 @@ from bitfold import _core
 
 _SMALL_BYTES = 4 << 20
 _GENEROUS_GROWTH = 32
-_ALIGNMENT = 128  # A pair of cache lines, which CPUs fetch together.
+ALIGNMENT = 128  # A pair of cache lines, which CPUs fetch together.
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """As `numpy.empty`, so that a row of whole cache lines touches no more of them."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    space = np.empty(n_bytes + _ALIGNMENT, np.uint8)
-    start = -space.ctypes.data % _ALIGNMENT
+    space = np.empty(n_bytes + ALIGNMENT, np.uint8)
+    start = -space.ctypes.data % ALIGNMENT
     return space[start : start + n_bytes].view(dtype).reshape(shape)
 
 

@@ -17,12 +17,13 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bitfold._common.column import ALIGNMENT, aligned_empty
 from bitfold._common.state import Pieces
 
 FORMAT, VERSION = "bitfold", 2
 
 _MANIFEST = "manifest.json"
-_ALIGNMENT = 64
+_LEAST_ALIGNMENT = 64
 _BLOCK_BYTES = 1 << 22
 _CHECKSUM_BYTES = 8
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of the name and the extra field.
@@ -50,10 +51,10 @@ def _write_array(archive: zipfile.ZipFile, at: int, name: str, array: Any) -> No
     pieces = array.pieces if isinstance(array, Pieces) else [array.T if fortran else array]
     dtype = array.dtype.newbyteorder("<")
     member = zipfile.ZipInfo(name)
-    # A .npy header is itself a multiple of 64 bytes.
+    # A .npy header is itself a multiple of 64 bytes, and nearly always 128.
     used = _LOCAL_HEADER.size + len(name.encode()) + _PADDING_FIELD.size + _ZIP64_FIELD_BYTES
-    padding = -(at + used) % _ALIGNMENT
-    member.extra = _PADDING_FIELD.pack(_PADDING_ID, padding + 2, _ALIGNMENT) + bytes(padding)
+    padding = -(at + used) % ALIGNMENT
+    member.extra = _PADDING_FIELD.pack(_PADDING_ID, padding + 2, ALIGNMENT) + bytes(padding)
     with archive.open(member, "w", force_zip64=True) as out:
         header = {"descr": dtype.str, "fortran_order": fortran, "shape": array.shape}
         np.lib.format.write_array_header_1_0(out, header)
@@ -123,7 +124,7 @@ class Reader:
         if mmap and self._map is None:
             self._map = np.asarray(np.memmap(self._file, np.uint8, "r"))
         if self._map is None:
-            data = np.empty(array.end - array.start, np.uint8)
+            data = aligned_empty((array.end - array.start,), np.uint8)
         else:
             data = self._map[array.start : array.end]
         if verify or not mmap:
@@ -162,7 +163,7 @@ class Reader:
             raise ValueError(f"{member.filename} is not a version 1.0 .npy file")
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(header)
         start, end = first + header.tell(), first + member.file_size
-        if dtype.kind not in "biuf" or start % _ALIGNMENT:
+        if dtype.kind not in "biuf" or start % _LEAST_ALIGNMENT:
             raise ValueError(f"{member.filename} is not an aligned array of numbers")
         if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != end - start:
             raise ValueError(f"the shape of {member.filename} does not match its size")
