@@ -20,8 +20,8 @@ from bitfold.search._efforts import MISSES, RANKS, WALK_COST, Effort, Trial
 from bitfold.search._vectors import Rows, Vectors
 
 _N_OWN = 256
-# With these, estimates lose too few hits to count.
-_TRUTH_DEVIATIONS, _TRIAL_DEVIATIONS = 4, 3
+# With this many, estimates lose too few hits to count.
+_DEVIATIONS = 3
 # For each of RANKS, the walk's margin that divides the misses by e. Real queries from another
 # subject needed this much on images, words and sentences alike, so no trial settles for less.
 _CAUTIONS = (0.045, 0.024)
@@ -41,11 +41,6 @@ class _Kind(NamedTuple):
     distances: Floats
     rows: Rows
     n_errors: float  # The standard errors that are added to its misses.
-
-
-class _Outcome(NamedTuple):
-    miss: float
-    cost: float
 
 
 class _Margins(NamedTuple):
@@ -143,40 +138,52 @@ class Tester:
 
     def _climb(self, k: int, caution: float) -> list[tuple[float, float, float, float]]:
         """Widen the margins until next to nothing is missed, or a scan would be as quick."""
-        size, least = len(self._cells.rows), 1.0
+        size, least, cost, rungs = len(self._cells.rows), 1.0, 0.0, []
         margins = _Margins(caution, _CELLS_BESIDE_WALK * caution)
-        outcomes, rungs = [_Outcome(1, 0)] * len(self._kinds), []
+        # More hits say more about a query, so fewer queries are needed.
+        misses = [np.ones(len(kind.asked) // (1 if k == RANKS[0] else 2)) for kind in self._kinds]
 
         @functools.cache
-        def outcome_of(number: int, margins: _Margins) -> _Outcome:
-            effort = Effort.walk(k, *margins, size, _TRIAL_DEVIATIONS)
-            return self._outcome(self._kinds[number], k, effort)
+        def cost_of(margins: _Margins) -> float:
+            asked = self._kinds[0].asked[: len(misses[0]) // 4]
+            *_, n_scanned, n_walked = self._walk(asked, k, margins)
+            return (n_scanned + WALK_COST * n_walked) / len(asked)
 
-        while max(margins) < _MAX_MARGIN and least > _LEAST_MISS and outcomes[0].cost < size:
+        @functools.cache
+        def misses_of(number: int, margins: _Margins) -> NDArray[np.float64]:
+            """Wider margins miss no more, so a query that missed nothing is not asked again."""
+            kind, shares = self._kinds[number], misses[number].copy()
+            again = np.flatnonzero(shares)
+            found, *_ = self._walk(kind.asked[again], k, margins)
+            shares[again] = np.mean(found > kind.distances[again, k - 1, None], axis=1)
+            return shares
+
+        def at_most(number: int, shares: NDArray[np.float64]) -> float:
+            error = self._kinds[number].n_errors * shares.std() + 0.1 / k
+            return shares.mean() + error / math.sqrt(len(shares))
+
+        while max(margins) < _MAX_MARGIN and least > _LEAST_MISS and cost < size:
             untried = math.exp(-margins.walk / caution) if len(self._kinds) > 1 else 0
-            # Wider margins miss no more, and strange queries are slow to try again.
-            outcomes = [
-                outcome_of(number, margins) if last.miss > untried or not number else last
-                for number, last in enumerate(outcomes)
+            misses = [
+                misses_of(number, margins) if at_most(number, last) > untried else last
+                for number, last in enumerate(misses)
             ]
-            worst = max(outcomes)
-            least = min(least * 0.999, max(untried, worst.miss))
-            rungs.append((*margins, least, outcomes[0].cost))
+            miss, worst = max((at_most(number, last), number) for number, last in enumerate(misses))
+            least, cost = min(least * 0.999, max(untried, miss)), cost_of(margins)
+            rungs.append((*margins, least, cost))
             steps = margins.wider(caution)
             margins = steps[0]
-            if worst.miss > untried:
-                tried = [outcome_of(outcomes.index(worst), step) for step in steps]
-                gains = [(worst.miss - new.miss) / max(new.cost - worst.cost, 1) for new in tried]
+            if miss > max(untried, _LEAST_MISS):
+                gains = [
+                    (miss - at_most(worst, misses_of(worst, step))) / max(cost_of(step) - cost, 1)
+                    for step in steps
+                ]
                 margins = steps[np.argmax(gains)]
         return rungs
 
-    def _outcome(self, kind: _Kind, k: int, effort: Effort) -> _Outcome:
-        # More hits say more about a query, so fewer queries are needed.
-        count = len(kind.asked) if k == RANKS[0] else len(kind.asked) // 2
-        found, _, n_scanned, n_walked = self._search(kind.asked[:count], k, effort)
-        misses = np.mean(found > kind.distances[:count, [k - 1]], axis=1)
-        miss = misses.mean() + (kind.n_errors * misses.std() + 0.1 / k) / math.sqrt(count)
-        return _Outcome(miss, (n_scanned + WALK_COST * n_walked) / count)
+    def _walk(self, asked: NDArray[Any], k: int, margins: _Margins) -> tuple[Any, Any, int, int]:
+        size = len(self._cells.rows)
+        return self._search(asked, k, Effort.walk(k, *margins, size, _DEVIATIONS))
 
     def _needs_of_near_copies(self) -> Floats:
         """For rows that have moved a third of the way to a neighbour, to find where they were."""
@@ -207,7 +214,7 @@ class Tester:
         return points.astype(np.promote_types(points.dtype, np.float32), copy=False)
 
     def _kind(self, points: NDArray[Any], asked: NDArray[Any], n_errors: float) -> _Kind:
-        distances, rows, *_ = self._search(asked, RANKS[-1], Effort.everything(_TRUTH_DEVIATIONS))
+        distances, rows, *_ = self._search(asked, RANKS[-1], Effort.everything(_DEVIATIONS))
         return _Kind(points, asked, distances, rows, n_errors)
 
     def _search(self, asked: NDArray[Any], k: int, effort: Effort) -> tuple[Any, Any, int, int]:
