@@ -54,12 +54,10 @@ void encode(Context& context, const Cells& cells, const Rows& rows, int64_t firs
                       const uint32_t cell =
                           std::upper_bound(cells.offsets, cells.offsets + centres.count, position) -
                           cells.offsets - 1;
-                      const bool is_local =
-                          std::binary_search(centres.local, centres.local + centres.n_local, cell);
                       row.load(rows, first_row + cells.rows[position]);
                       const float lift = frame.place_row(row, &values[0], &values[n]);
                       code_kernels().encode(values.data(), centres.values + cell * n,
-                                            is_local ? cell | local_bit : cell, lift,
+                                            centres.is_local(cell) ? cell | local_bit : cell, lift,
                                             frame.record_bytes,
                                             records + position * frame.record_bytes);
                     }

@@ -1,21 +1,21 @@
-// One query's search of some cells: scan the nearest, walk the links from the best rows, and
-// measure those whose estimates leave them a chance.
+// One query's search of some cells: scan the nearest, and walk the links from the best rows.
 //
 // Every rule compares with the key of the k-th hit so far. So a query gets the work that it needs:
 // little if it has close neighbours, and up to a scan of everything if it is unlike the rows.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
+#include "search/contenders.h"
 #include "search/frontier.h"
-#include "search/hits.h"
 #include "search/placed_query.h"
 
 namespace bitfold::search {
 
 struct Effort {
   // The nearest cells are scanned until they have given this many rows. The last is the reference.
-  // It is at least k, unless there is a limit. `every_hit` scans all the cells.
+  // It is at least k, or 0 for a search within a limit. `every_hit` scans all the cells.
   int64_t n_seeds;
   // A row within d of the query can only be in a cell whose centre is at most 2 d farther than the
   // nearest. Cells are scanned up to this share of that distance beyond the reference.
@@ -26,6 +26,11 @@ struct Effort {
   int64_t walk_budget;
   // A row is measured unless its estimate is this many deviations too far.
   float z;
+
+  // Whether the cells to scan do not depend on what is found in them.
+  bool is_fixed() const { return n_seeds == every_hit || (!n_seeds && !walk_budget); }
+  // How much farther than the reference a cell may be, for hits up to this key.
+  float reach(float key) const { return 2 * cell_margin * std::sqrt(std::max(key, 0.0f)); }
 };
 
 // Sets of positions, or null for all.
@@ -36,59 +41,38 @@ struct Eligible {
 
 class CellSearch {
  public:
-  // An estimate, or a bound below it, and a position, in that order.
-  struct Ranked {
-    uint64_t bits;
-
-    Ranked() = default;
-    Ranked(float key, uint32_t position);
-    float key() const;
-    uint32_t position() const { return bits; }
-    bool operator<(Ranked other) const { return bits < other.bits; }
-  };
-
   PlacedQuery query;
-
-  // Passes over the nearest cells that have no live row, as if they had never been.
-  void skip_empty_cells(const Cells& cells, const uint64_t* live);
+  Contenders contenders;
 
   // Lists the contenders for the k nearest, of those with keys up to `limit`. `own` is a position
   // to pass over, or no_position.
   void explore(const Cells& cells, Eligible eligible, const Effort& effort, int64_t k, float limit,
                uint32_t own);
-  // The same, from at most about `n_rows` rows of the nearest cells, and a walk of fixed width.
-  void explore_briefly(const Cells& cells, int64_t n_rows, int64_t k, uint32_t own);
-
-  // Measures the contenders, likeliest first, while they have a chance.
-  void measure(const Query& asked, const Rows& rows, int64_t first_row, int64_t n_rows, Hits& hits);
-
-  // The best k contenders, in order.
-  const std::vector<Ranked>& best();
+  // The same for the stored row at `own`, by a short walk that starts there.
+  void walk_from(const Cells& cells, uint32_t own, int64_t k);
 
   // The rows that were estimated in cells, and on the walk.
   int64_t n_scanned() const { return n_scanned_; }
   int64_t n_walked() const { return n_walked_; }
 
  private:
-  void start(const Cells& cells, Eligible eligible, int64_t k, float limit, uint32_t own);
+  void start(const Cells& cells, Eligible eligible, uint32_t own);
   void scan_cell(uint32_t cell);
   void scan(int64_t begin, int64_t end);
   // Returns false if it ran out of its budget.
   bool walk(int64_t budget);
   void consider(const uint32_t* positions, int64_t count, const uint64_t* allowed);
-  float bound() const { return std::min(kth_, limit_); }
-  float walk_limit() const { return std::max(kth_, bound() * (1 + walk_margin_)); }
+  float walk_limit() const {
+    return std::max(contenders.kth(), contenders.bound() * (1 + walk_margin_));
+  }
 
   const CodeKernels* kernels_ = nullptr;
   const Cells* cells_ = nullptr;
   Eligible eligible_{};
   Estimator estimator_{};
-  int64_t k_ = 0, n_scanned_ = 0, n_walked_ = 0;
-  float limit_ = 0, kth_ = 0, z_ = 0, walk_margin_ = 0;
+  int64_t n_scanned_ = 0, n_walked_ = 0;
+  float walk_margin_ = 0;
   bool is_walking_ = false;
-
-  std::vector<float> upper_bounds_;  // the least k, ascending
-  std::vector<Ranked> contenders_;
   Frontier frontier_;
 
   std::vector<uint64_t> visited_;

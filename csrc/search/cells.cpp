@@ -38,7 +38,7 @@ float Frame::key_of(const Query& query, double distance) const {
                                                  : 2 + 2 * widened * scale * to_unit_length(query);
   // Squares below this have lost their precision, or all of their value.
   constexpr double least_key = 1e-36;
-  return key < 1e38 ? key + least_key : 1e38;
+  return key < no_key ? key + least_key : no_key;
 }
 
 }  // namespace bitfold::search

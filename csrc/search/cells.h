@@ -4,6 +4,10 @@
 // be mapped from a damaged file, so what they hold is checked as it is used.
 #pragma once
 
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
 #include "search/code_kernels.h"
 #include "search/query.h"
 
@@ -32,12 +36,23 @@ struct Frame {
   float key_of(const Query& query, double distance) const;
 };
 
+constexpr float no_key = 1e38f;
+
+// The bits of a key ascend with it, much as its logarithm does.
+inline int32_t ordered_bits(float key) {
+  int32_t bits;
+  std::memcpy(&bits, &key, sizeof bits);
+  return std::max(bits, 0);
+}
+
 struct Centres {
   const float* values;
   RoundedCentres rounded;
   const uint32_t* local;  // the local cells, ascending
   int64_t n_local;
   int64_t count;
+
+  bool is_local(uint32_t cell) const { return std::binary_search(local, local + n_local, cell); }
 };
 
 constexpr int64_t links_per_row = 32;
@@ -52,6 +67,12 @@ struct Cells {
   const uint32_t* positions;  // by row, or no_position for one that was removed before
   const uint32_t* links;      // null, or links_per_row positions for each, padded with its own
   int64_t size;
+
+  std::pair<int64_t, int64_t> positions_in(uint32_t cell) const {
+    const int64_t begin = offsets[cell], end = offsets[cell + 1];
+    if (begin < 0 || end < begin || end > size) refuse_damage();
+    return {begin, end};
+  }
 };
 
 }  // namespace bitfold::search

@@ -11,6 +11,7 @@ namespace {
 using namespace bitfold::BITFOLD_LEVEL;
 using Floats = Vector<float>;
 using Ints = Vector<int32_t>;
+using Fields = BitFields<bits_per_dimension>;
 
 constexpr int width = lanes<float>;
 constexpr float middle_level = ((1 << bits_per_dimension) - 1) / 2.0f;
@@ -152,6 +153,27 @@ void encode(float* values, const float* centre, uint32_t cell, float lift, int64
   __builtin_memcpy(record + n_bytes, &trailer, sizeof trailer);
 }
 
+// What a query's rounding is, for each row of a vector.
+struct Roundings {
+  Floats steps, least_distances;
+  Ints sums;
+};
+
+BITFOLD_INLINE Roundings for_all_rows(const RoundedQuery& query) {
+  return {splat(query.step), splat(query.least_distance), splat(query.sum)};
+}
+
+// `trailer` has the bias, the factor and the spread. `sums` are products of fields with bytes.
+BITFOLD_INLINE void store_estimates(Ints sums, const Roundings& query, Floats distance,
+                                    const Floats* trailer, float* keys, float* errors) {
+  const Floats products = __builtin_convertvector(sums, Floats) -
+                          middle_level * __builtin_convertvector(query.sums, Floats);
+  const Floats most = settled(distance * distance) + trailer[0];
+  store(keys, most - settled(trailer[1] * (products * query.steps)));
+  store(errors, settled(trailer[2] * lane_max(distance, query.least_distances)) +
+                    settled(float_error * lane_max(most, -most)));
+}
+
 // `n_bytes` is the length of a record, if that is known here, and otherwise 0.
 template <int n_bytes, bool has_local_cells>
 void estimate_by(const Estimator& given, const uint32_t* positions, int64_t count, float* estimates,
@@ -170,8 +192,7 @@ void estimate_by(const Estimator& given, const uint32_t* positions, int64_t coun
     Ints sums[width];
     Trailer trailers[width];
     float distances[width];
-    Floats steps = splat(query.step), least = splat(query.least_distance);
-    Ints query_sums = splat(query.sum);
+    Roundings roundings = for_all_rows(query);
     BITFOLD_UNROLL for (int i = 0; i < width; ++i) {
       if (first + i + ahead < count) prefetch(first + i + ahead);
       const uint8_t* record = estimator.records + positions[lesser(first + i, count - 1)] * size;
@@ -181,7 +202,8 @@ void estimate_by(const Estimator& given, const uint32_t* positions, int64_t coun
         if (const uint32_t own = marked & local_bit ? marked : 0; own != origin) {
           query = (origin = own) ? estimator.local(estimator.owner, cell) : estimator.shared;
         }
-        steps[i] = query.step, least[i] = query.least_distance, query_sums[i] = query.sum;
+        roundings.steps[i] = query.step, roundings.sums[i] = query.sum;
+        roundings.least_distances[i] = query.least_distance;
       }
       trailers[i] = read<Trailer>(record + size - sizeof(Trailer));
       distances[i] = estimator.centre_distances[cell];
@@ -191,14 +213,10 @@ void estimate_by(const Estimator& given, const uint32_t* positions, int64_t coun
                                                          query.bytes + at, size);
       }
     }
-    Floats fields[4];  // bias, factor and spread
-    deinterleave(&trailers[0].bias, fields);
-    const Floats products = __builtin_convertvector(lane_sums<width>(sums), Floats) -
-                            middle_level * __builtin_convertvector(query_sums, Floats);
-    const Floats distance = load(distances), most = settled(distance * distance) + fields[0];
-    store(estimates + first, most - settled(fields[1] * (products * steps)));
-    store(errors + first, settled(fields[2] * lane_max(distance, least)) +
-                              settled(float_error * lane_max(most, -most)));
+    Floats trailer[4];
+    deinterleave(&trailers[0].bias, trailer);
+    store_estimates(lane_sums<width>(sums), roundings, load(distances), trailer, estimates + first,
+                    errors + first);
   }
 }
 
@@ -216,9 +234,75 @@ void estimate(const Estimator& estimator, const uint32_t* positions, int64_t cou
   kernel(estimator, positions, count, estimates, errors);
 }
 
-float keep_least(const float* estimates, const float* errors, int64_t count, float z,
-                 const uint32_t* positions, const uint64_t* allowed, float* least, int64_t k) {
-  for (int64_t first = 0; first < count; first += width) {
+// A panel has blocks of `width` records. A block has a vector for each four bytes of a record.
+constexpr int blocks_per_tile = n_registers / 16, rows_per_tile = blocks_per_tile * width;
+static_assert(most_estimates % rows_per_tile == 0);
+
+void lay_out(const uint8_t* records, int64_t record_bytes, const uint32_t* positions, int64_t count,
+             uint8_t* panel) {
+  for (int64_t first = 0; first < round_up(count, rows_per_tile); first += width) {
+    for (int64_t at = 0; at < record_bytes; at += vector_bytes) {
+      Ints words[width];
+      BITFOLD_UNROLL for (int i = 0; i < width; ++i) {
+        words[i] =
+            read<Ints>(records + positions[lesser(first + i, count - 1)] * record_bytes + at);
+      }
+      transpose(words);
+      __builtin_memcpy(panel + first * record_bytes + at * width, words, sizeof words);
+    }
+  }
+}
+
+template <int n_queries>
+void estimate_tile_of(const uint8_t* panel, int64_t size, int64_t count, const TileQuery* queries) {
+  const int64_t n_bytes = size - sizeof(Trailer);
+  const int8_t* asked[n_queries];
+  BITFOLD_UNROLL for (int q = 0; q < n_queries; ++q) asked[q] = queries[q].rounded.bytes;
+  for (int64_t first = 0; first < count; first += rows_per_tile) {
+    const auto word = [&](int block, int64_t at) __attribute__((always_inline)) {
+      return panel + (first + block * width) * size + at * width;
+    };
+    Ints sums[n_queries][blocks_per_tile] = {};
+    for (int64_t at = 0; at < n_bytes; at += 4) {
+      Fields fields[blocks_per_tile];
+      BITFOLD_UNROLL for (int b = 0; b < blocks_per_tile; ++b) fields[b] =
+          Fields(load(word(b, at)));
+      BITFOLD_UNROLL for (int q = 0; q < n_queries; ++q) {
+        Vector<int8_t> weights[fields_per_byte];
+        BITFOLD_UNROLL for (int field = 0; field < fields_per_byte; ++field) {
+          weights[field] = (Vector<int8_t>)splat(read<int32_t>(asked[q] + field * size + at));
+        }
+        BITFOLD_UNROLL for (int b = 0; b < blocks_per_tile; ++b) {
+          sums[q][b] = settled(add_byte_products(sums[q][b], fields[b].values, weights));
+        }
+      }
+    }
+    BITFOLD_UNROLL for (int b = 0; b < blocks_per_tile; ++b) {
+      Floats trailer[3];
+      __builtin_memcpy(trailer, word(b, n_bytes), sizeof trailer);
+      BITFOLD_UNROLL for (int q = 0; q < n_queries; ++q) {
+        const TileQuery& query = queries[q];
+        const int64_t row = first + b * width;
+        store_estimates(sums[q][b], for_all_rows(query.rounded), splat(query.distance), trailer,
+                        query.keys + row, query.errors + row);
+      }
+    }
+  }
+}
+
+template <int most = queries_per_tile>
+void estimate_tile(const uint8_t* panel, int64_t record_bytes, int64_t count,
+                   const TileQuery* queries, int n_queries) {
+  if (n_queries & most) estimate_tile_of<most>(panel, record_bytes, count, queries);
+  if constexpr (most > 1) {
+    estimate_tile<most / 2>(panel, record_bytes, count, queries + (n_queries & most), n_queries);
+  }
+}
+
+float keep_least(const Estimates& rows, float z, const uint64_t* allowed, float* least, int64_t k) {
+  const uint32_t* positions = rows.positions;
+  const float *estimates = rows.keys, *errors = rows.errors;
+  for (int64_t first = 0, count = rows.count; first < count; first += width) {
     float values[width];
     store(values, load(estimates + first) + settled(z * load(errors + first)));
     const uint32_t present = (1u << lesser<int64_t>(width, count - first)) - 1;
@@ -237,8 +321,8 @@ float keep_least(const float* estimates, const float* errors, int64_t count, flo
   return least[k - 1];
 }
 
-int64_t list_within(const float* estimates, const float* errors, int64_t count, float z,
-                    float limit, uint32_t* listed) {
+int64_t list_within(const Estimates& rows, float z, float limit, uint32_t* listed) {
+  const auto [positions, estimates, errors, count] = rows;
   int64_t n_listed = 0;
   for (int64_t first = 0; first < count; first += 64) {
     const int64_t n = lesser<int64_t>(64, count - first);
@@ -256,8 +340,8 @@ int64_t list_within(const float* estimates, const float* errors, int64_t count, 
 
 }  // namespace
 
-const CodeKernels code_kernels = {rotate,           round_query, squared_distance,
-                                  centre_distances, take_least,  encode,
-                                  estimate,         keep_least,  list_within};
+const CodeKernels code_kernels = {rotate,          round_query, squared_distance, centre_distances,
+                                  take_least,      encode,      estimate,         lay_out,
+                                  estimate_tile<>, keep_least,  list_within};
 
 }  // namespace bitfold::search::BITFOLD_LEVEL

@@ -68,6 +68,22 @@ struct Estimator {
   void* owner;
 };
 
+// For the rows at some positions: their keys as estimated, and the deviations of the errors.
+struct Estimates {
+  const uint32_t* positions;
+  const float *keys, *errors;
+  int64_t count;  // at most most_estimates
+};
+constexpr int64_t most_estimates = 1024;
+
+// One of the queries that scan the same rows of one cell, and where its estimates go.
+struct TileQuery {
+  RoundedQuery rounded;
+  float distance;        // from the cell's centre
+  float *keys, *errors;  // with room for most_estimates
+};
+constexpr int queries_per_tile = 8;
+
 constexpr float taken = __builtin_inff();
 
 struct CodeKernels {
@@ -88,13 +104,18 @@ struct CodeKernels {
   // Squared distances and the deviations of their errors, for the records at some positions.
   void (*estimate)(const Estimator& estimator, const uint32_t* positions, int64_t count,
                    float* estimates, float* errors);
-  // Merges each estimates[i] + z * errors[i] into the k ascending values of `least`, if
-  // positions[i] is in `allowed` or that is null. Returns the last of them.
-  float (*keep_least)(const float* estimates, const float* errors, int64_t count, float z,
-                      const uint32_t* positions, const uint64_t* allowed, float* least, int64_t k);
-  // Lists each i for which estimates[i] + z * errors[i] is at most `limit`.
-  int64_t (*list_within)(const float* estimates, const float* errors, int64_t count, float z,
-                         float limit, uint32_t* listed);
+  // Copies some records of one cell into `panel`, which has room for most_estimates.
+  void (*lay_out)(const uint8_t* records, int64_t record_bytes, const uint32_t* positions,
+                  int64_t count, uint8_t* panel);
+  // What `estimate` gives for those records, for up to queries_per_tile queries.
+  void (*estimate_tile)(const uint8_t* panel, int64_t record_bytes, int64_t count,
+                        const TileQuery* queries, int n_queries);
+  // Merges each key + z * error into the k ascending values of `least`, if its position is in
+  // `allowed` or that is null. Returns the last of them.
+  float (*keep_least)(const Estimates& rows, float z, const uint64_t* allowed, float* least,
+                      int64_t k);
+  // Lists each i for which keys[i] + z * errors[i] is at most `limit`.
+  int64_t (*list_within)(const Estimates& rows, float z, float limit, uint32_t* listed);
 };
 BITFOLD_DISPATCH(CodeKernels, code_kernels)
 

@@ -75,7 +75,8 @@ void measure_by(const DenseQuery& query, const Rows& rows, const int64_t* chosen
                 double* distances) {
   constexpr int64_t ahead = 3;
   // The hardware fetches a run of rows by itself.
-  const bool scattered = count > 1 && chosen[count - 1] - chosen[0] != count - 1;
+  const bool scattered =
+      !query.rows_are_cached && count > 1 && chosen[count - 1] - chosen[0] != count - 1;
   for (int64_t i = 0; scattered && i < lesser(ahead, count); ++i) prefetch_row(rows, chosen[i]);
   for (int64_t i = 0; i < count; ++i) {
     if (scattered && i + ahead < count) prefetch_row(rows, chosen[i + ahead]);

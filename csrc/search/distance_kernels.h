@@ -10,6 +10,7 @@ struct DenseQuery {
   const double* doubles;
   const float* floats;  // null unless they hold the query exactly, and their precision will do
   double squared_length;
+  bool rows_are_cached = false;  // Then fetching them ahead would take as long as measuring them.
 };
 
 // 1 for a row of zeros, and exactly 0 for equal rows.

@@ -2,19 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
-#include "core/views.h"
+#include "search/cells.h"
 
 namespace bitfold::search {
-
-// The bits of a float that is not negative ascend with it, much as its logarithm does.
-inline int32_t ordered_bits(float key) {
-  int32_t bits;
-  std::memcpy(&bits, &key, sizeof bits);
-  return std::max(bits, 0);
-}
 
 // A heap would spend most of its time on mispredicted branches. This has a list for each hundredth
 // of a key, from the limit down to half of it, and a word that tells which lists have rows.

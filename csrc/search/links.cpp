@@ -1,5 +1,6 @@
-// A draft links each row to the nearest in the cells around it. A walk of the draft then finds each
-// row's true neighbours, of which it keeps those that lead in different directions.
+// A draft links each row to the nearest row of each cell around it. A walk of the draft then finds
+// its true neighbours, of which it keeps those that lead in different directions. The few that lie
+// in far cells matter most, and a draft of the nearest rows alone would not lead to them.
 //
 // A row's links depend on the finished draft alone, and so not on the threads.
 #include "search/links.h"
@@ -8,36 +9,88 @@
 #include <vector>
 
 #include "core/huge_pages.h"
+#include "search/batch_scan.h"
 #include "search/cell_search.h"
 
 namespace bitfold::search {
 namespace {
 
 // On sentence embeddings, less of these lost recall, and more gained little for the longer build.
-constexpr int64_t draft_scan = 2000, draft_links = 16, final_scan = 200, n_candidates = 48;
+constexpr int64_t draft_cells = 14, draft_links_at_home = 4, n_candidates = 36;
 // The other places are for links back.
 constexpr int64_t most_own_links = 24;
 // A candidate is dropped if a kept one is nearer to it than the row is, by this ratio of squares.
-constexpr double pruning_ratio = 1.2;
+constexpr double pruning_ratio = 1.1;
 
 // One thread's.
 class Linker {
  public:
-  Linker(const Cells& cells, const Rows& rows, int64_t first_row)
-      : cells_(cells), rows_(rows), first_row_(first_row) {}
+  Linker(Context& context, const Cells& cells, const Rows& rows, int64_t first_row)
+      : context_(context), cells_(cells), rows_(rows), first_row_(first_row) {}
 
-  void write_draft(uint32_t position, uint32_t* list) {
-    find_near(position, draft_scan, draft_links);
-    write(position, list);
+  // These write the lists of the positions from `begin` up to `end`.
+  void write_drafts(int64_t begin, int64_t end, uint32_t* links) {
+    BatchScan batch(cells_, nullptr);
+    std::vector<std::pair<int64_t, int64_t>> homes;
+    std::vector<uint32_t*> ends;
+    for (int64_t position = begin; position < end; ++position) {
+      PlacedQuery& placed = place(position);
+      batch.add(placed, position);
+      homes.push_back(cells_.positions_in(placed.cell()));
+      for (int i = 0; i < draft_cells && placed.has_cell(); ++i, placed.skip_cell()) {
+        batch.ask(placed.cell(), placed.distance_from(placed.cell()));
+      }
+      ends.push_back(links + position * links_per_row);
+      std::fill_n(ends.back(), links_per_row, position);
+    }
+    Contenders& best = search_.contenders;
+    batch.scan_pieces(context_, begin / BatchScan::most_queries,
+                      [&](int64_t i, const Estimates& rows) {
+                        const bool is_home =
+                            homes[i].first <= *rows.positions && *rows.positions < homes[i].second;
+                        best.reset(is_home ? draft_links_at_home : 1, no_key, 0);
+                        best.offer(rows, nullptr);
+                        best.keep_best();
+                        for (int64_t j = 0; j < best.size(); ++j) *ends[i]++ = best.position(j);
+                        return true;
+                      });
   }
 
-  void write_pruned(uint32_t position, uint32_t* list) {
-    find_near(position, final_scan, n_candidates);
+  void write_pruned(int64_t begin, int64_t end, uint32_t* links) {
+    for (int64_t position = begin; position < end; ++position) {
+      find_near(position);
+      prune();
+      uint32_t* list = links + position * links_per_row;
+      std::fill_n(list, links_per_row, position);
+      for (const auto& near : near_) *list++ = near.second;
+    }
+  }
+
+ private:
+  int64_t row_at(uint32_t position) const { return first_row_ + cells_.rows[position]; }
+
+  PlacedQuery& place(uint32_t position) {
+    query_.load(rows_, row_at(position));
+    search_.query.place_row(cells_.frame, cells_.centres, query_);
+    return search_.query;
+  }
+
+  void find_near(uint32_t position) {
+    place(position);
+    search_.walk_from(cells_, position, n_candidates);
+    Contenders& best = search_.contenders;
+    best.keep_best();
+    near_.clear();
+    for (int64_t i = 0; i < best.size(); ++i) near_.emplace_back(0, best.position(i));
+  }
+
+  void prune() {
     measure_near(0);
     for (size_t i = 0; i < near_.size(); ++i) near_[i].first = squares_[i];
     std::sort(near_.begin(), near_.end());
     for (size_t n_kept = 1; n_kept < std::min<size_t>(near_.size(), most_own_links); ++n_kept) {
       query_.load(rows_, row_at(near_[n_kept - 1].second));
+      query_.expect_cached_rows();
       measure_near(n_kept);
       size_t n_left = n_kept;
       for (size_t i = n_kept; i < near_.size(); ++i) {
@@ -46,18 +99,6 @@ class Linker {
       near_.resize(n_left);
     }
     near_.resize(std::min<size_t>(near_.size(), most_own_links));
-    write(position, list);
-  }
-
- private:
-  int64_t row_at(uint32_t position) const { return first_row_ + cells_.rows[position]; }
-
-  void find_near(uint32_t position, int64_t n_scanned, int64_t k) {
-    query_.load(rows_, row_at(position));
-    search_.query.place_row(cells_.frame, cells_.centres, query_);
-    search_.explore_briefly(cells_, n_scanned, k, position);
-    near_.clear();
-    for (const auto found : search_.best()) near_.emplace_back(0, found.position());
   }
 
   // From the query to the near rows from `first` on. 1 - cosine is a square already.
@@ -70,11 +111,7 @@ class Linker {
     for (double& distance : squares_) distance *= distance;
   }
 
-  void write(uint32_t position, uint32_t* list) const {
-    std::fill_n(list, links_per_row, position);
-    for (const auto& near : near_) *list++ = near.second;
-  }
-
+  Context& context_;
   const Cells& cells_;
   const Rows& rows_;
   int64_t first_row_;
@@ -112,17 +149,16 @@ void add_links_back(Context& context, int64_t n, uint32_t* links) {
 void link(Context& context, Cells cells, const Rows& rows, int64_t first_row, uint32_t* links) {
   std::vector<Linker> linkers;
   const int n_workers = context.workers_for(10e3 * cells.size);
-  for (int i = 0; i < n_workers; ++i) linkers.emplace_back(cells, rows, first_row);
+  for (int i = 0; i < n_workers; ++i) linkers.emplace_back(context, cells, rows, first_row);
   const auto write_all = [&](uint32_t* lists, auto write) {
-    parallel_ranges(context, cells.size, 256, n_workers,
+    parallel_ranges(context, cells.size, BatchScan::most_queries, n_workers,
                     [&](int64_t begin, int64_t end, int worker) {
-                      for (int64_t i = begin; i < end; ++i)
-                        (linkers[worker].*write)(i, lists + i * links_per_row);
+                      (linkers[worker].*write)(begin, end, lists);
                     });
     add_links_back(context, cells.size, lists);
   };
   HugeVector<uint32_t> draft(cells.size * links_per_row);
-  write_all(draft.data(), &Linker::write_draft);
+  write_all(draft.data(), &Linker::write_drafts);
   cells.links = draft.data();
   write_all(links, &Linker::write_pruned);
 }

@@ -3,7 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/bits.h"
+
 namespace bitfold::search {
+
+RoundedQuery round_about(const Centres& centres, uint32_t cell, const float* values, float length,
+                         int64_t record_bytes, int8_t* bytes) {
+  const float* centre = centres.values + cell * dimensions_of(record_bytes);
+  RoundedQuery rounded = code_kernels().round_query(values, centre, record_bytes, bytes);
+  // Placing the query in floats has moved it by this much of a code's error.
+  rounded.least_distance = 1e-5f * length;
+  return rounded;
+}
 
 void PlacedQuery::reserve(const Frame& frame, const Centres& centres) {
   centres_ = &centres;
@@ -71,6 +82,17 @@ void PlacedQuery::skip_cell() {
   if (++next_ == n_listed_) list_more_cells();
 }
 
+void PlacedQuery::skip_empty_cells(const Cells& cells, const uint64_t* live) {
+  for (; has_cell(); skip_cell()) {
+    const auto [begin, end] = cells.positions_in(cell());
+    uint64_t any = 0;
+    for_each_word(begin, end,
+                  [&](int64_t word, uint64_t bits) { any |= live ? bits & live[word] : bits; });
+    if (any) return;
+  }
+  refuse_damage();
+}
+
 RoundedQuery PlacedQuery::rounded_about(uint32_t cell) {
   const int64_t size = fields_per_byte * record_bytes_;
   if (roundings_.empty()) rounding_of_.assign(centres_->count, -1);
@@ -78,11 +100,8 @@ RoundedQuery PlacedQuery::rounded_about(uint32_t cell) {
   if (number < 0) {
     number = roundings_.size();
     rounded_bytes_.resize(std::max<size_t>(rounded_bytes_.size(), (number + 1) * size));
-    const float* centre = centres_->values + cell * dimensions_of(record_bytes_);
-    roundings_.push_back(code_kernels().round_query(floats_.data(), centre, record_bytes_,
-                                                    &rounded_bytes_[number * size]));
-    // Placing the query in floats has moved it by this much of a code's error.
-    roundings_.back().least_distance = 1e-5f * length_;
+    roundings_.push_back(round_about(*centres_, cell, values(), length_, record_bytes_,
+                                     &rounded_bytes_[number * size]));
   }
   RoundedQuery rounding = roundings_[number];
   rounding.bytes = &rounded_bytes_[number * size];

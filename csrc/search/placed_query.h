@@ -8,6 +8,10 @@
 
 namespace bitfold::search {
 
+// Rounds the `values` of a query in the frame, which have this `length`, for a local cell.
+RoundedQuery round_about(const Centres& centres, uint32_t cell, const float* values, float length,
+                         int64_t record_bytes, int8_t* bytes);
+
 class PlacedQuery {
  public:
   // Returns false if the query is too far away for float arithmetic.
@@ -15,12 +19,17 @@ class PlacedQuery {
   // Places a stored row as it is encoded, and returns its lift.
   float place_row(const Frame& frame, const Centres& centres, const Query& row);
 
+  const float* values() const { return floats_.data(); }
+  float length() const { return length_; }
+  const RoundedQuery& shared() const { return shared_; }
   float distance_from(uint32_t cell) const { return distances_[cell]; }
 
   // The cells, nearest first: the present one, and a step on to the next.
   bool has_cell() const { return next_ < n_listed_; }
   uint32_t cell() const { return listed_[next_]; }
   void skip_cell();
+  // Passes over the nearest cells that have no live row, as if they had never been.
+  void skip_empty_cells(const Cells& cells, const uint64_t* live);
 
   // Valid until the next placing.
   Estimator estimator(const uint8_t* records);

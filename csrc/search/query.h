@@ -13,6 +13,9 @@ class Query {
   // is in double. Throws std::invalid_argument for NaN and infinity.
   void load(const Rows& rows, int64_t row, bool precise = false);
 
+  // Until the next `load`, the rows to measure are some that were measured just now.
+  void expect_cached_rows() { dense_.rows_are_cached = true; }
+
   void measure(Metric metric, const Rows& rows, const int64_t* chosen, int64_t count,
                double* distances) const;
 

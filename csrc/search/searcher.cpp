@@ -6,18 +6,18 @@
 #include <utility>
 
 #include "core/hit_budget.h"
+#include "search/batch_scan.h"
 
 namespace bitfold::search {
 
 namespace {
 
+// Fewer queries do not pay for laying out the codes of a cell.
+constexpr int64_t least_batch = 8;
+
 // Kept between calls, since a single query takes less time than making one. A call takes it away,
 // because a signal handler may search while another search is paused.
 thread_local std::unique_ptr<Workspace> spare_workspace;
-
-const uint64_t* or_null(const std::vector<uint64_t>& set) {
-  return set.empty() ? nullptr : set.data();
-}
 
 void write_hits(const std::vector<Hit>& hits, int64_t q, Matrix<float> distances,
                 Matrix<int64_t> rows) {
@@ -63,10 +63,9 @@ void Searcher::measure_each(Context& context, Workspace& workspace, int64_t begi
   constexpr int64_t step = 256;
   int64_t chosen[step], count = 0, n_steps = 0;
   Hits& hits = workspace.hits;
-  // By the cosine and the dot product, every row is equally far from a query of zeros.
-  const bool all_tie = metric_ != Metric::euclidean && workspace.query.squared_length() == 0;
-  if (all_tie && hits.bound() < (metric_ == Metric::cosine)) return;
-  for (int64_t first = begin; first < end && !(all_tie && hits.is_full()); first += 64 * step) {
+  const bool is_tied = all_tie(workspace.query);
+  if (is_tied && hits.bound() < (metric_ == Metric::cosine)) return;
+  for (int64_t first = begin; first < end && !(is_tied && hits.is_full()); first += 64 * step) {
     for_each_chosen(allowed_, first, std::min(end, first + 64 * step), [&](int64_t row) {
       chosen[count] = row;
       count += row != own;
@@ -81,36 +80,43 @@ void Searcher::measure_each(Context& context, Workspace& workspace, int64_t begi
 void Searcher::search_cells(Context& context, Workspace& workspace, const Request& request,
                             int64_t own) const {
   const Query& query = workspace.query;
-  if (metric_ != Metric::euclidean && query.squared_length() == 0) {
-    return measure_each(context, workspace, 0, n_indexed_, own);
-  }
+  if (all_tie(query)) return measure_each(context, workspace, 0, n_indexed_, own);
   workspace.searches.resize(std::max(workspace.searches.size(), parts_.size()));
+  workspace.ahead.resize(parts_.size());
   workspace.order.clear();
   for (size_t i = 0; i < parts_.size(); ++i) {
     if (!counts_[i]) continue;
     const Part& part = parts_[i];
+    const Cells& cells = *part.cells;
     PlacedQuery& placed = workspace.searches[i].query;
-    if (placed.place(part.cells->frame, part.cells->centres, query)) {
-      workspace.searches[i].skip_empty_cells(*part.cells, or_null(live_positions_[i]));
-      workspace.order.emplace_back(placed.distance_from(placed.cell()) / part.cells->frame.scale,
-                                   i);
+    if (workspace.ahead[i]) {
+      workspace.order.emplace_back(*workspace.ahead[i]->nearest_centre / cells.frame.scale, i);
+    } else if (placed.place(cells.frame, cells.centres, query)) {
+      placed.skip_empty_cells(cells, or_null(live_positions_[i]));
+      workspace.order.emplace_back(placed.distance_from(placed.cell()) / cells.frame.scale, i);
     } else {
       measure_each(context, workspace, part.first_row, part.first_row + part.n_rows, own);
     }
   }
   // The nearest part goes first, so that its hits spare the search of those that are far.
   std::sort(workspace.order.begin(), workspace.order.end());
+  Hits& hits = workspace.hits;
   for (const auto& [distance, i] : workspace.order) {
     const Part& part = parts_[i];
     const Cells& cells = *part.cells;
-    const bool has_own = own >= part.first_row && own < part.first_row + part.n_rows;
     CellSearch& search = workspace.searches[i];
-    search.explore(cells, {or_null(allowed_positions_[i]), or_null(live_positions_[i])},
-                   request.efforts[i], request.k, cells.frame.key_of(query, workspace.hits.bound()),
-                   has_own ? cells.positions[own - part.first_row] : no_position);
-    search.measure(query, rows_, part.first_row, part.n_rows, workspace.hits);
-    workspace.work.n_scanned += search.n_scanned();
-    workspace.work.n_walked += search.n_walked();
+    ScannedAhead* ahead = workspace.ahead[i];
+    if (!ahead) {
+      const Effort& effort = request.efforts[i];
+      search.explore(cells, {or_null(allowed_positions_[i]), or_null(live_positions_[i])}, effort,
+                     request.k,
+                     cells.frame.key_of(query, effort.n_seeds ? hits.bound() : hits.limit()),
+                     part.position_of(own));
+      workspace.work.n_walked += search.n_walked();
+    }
+    workspace.work.n_scanned += ahead ? ahead->n_scanned : search.n_scanned();
+    (ahead ? ahead->contenders : search.contenders)
+        .measure(cells, query, rows_, part.first_row, part.n_rows, hits);
   }
 }
 
@@ -136,16 +142,31 @@ Work Searcher::for_each_query(Context& context, const Queries& queries, const Re
   const int64_t n_measured = allowed_.rows ? allowed_.n_rows : rows_.size() - n_indexed_;
   const double each = (parts_.empty() ? 200 : 10e3) + n_measured * cost_of_row();
   const int n_workers = queries.count > 1 ? context.workers_for(each * queries.count) : 1;
-  const int64_t grain =
-      std::clamp<int64_t>(std::min<double>(1e6 / each, queries.count / (8 * n_workers)), 1, 64);
+  const int64_t share = divide_up(queries.count, n_workers);
+  const auto is_fixed = [](const Effort& effort) { return effort.is_fixed(); };
+  const bool is_batch =
+      share >= least_batch && std::any_of(request.efforts.begin(), request.efforts.end(), is_fixed);
+  const int64_t grain = is_batch
+                            ? divide_up(share, divide_up(share, BatchScan::most_queries))
+                            : std::clamp<int64_t>(std::min<double>(1e6 / each, share / 8), 1, 64);
   std::mutex mutex;
   Work total;
   parallel_ranges(context, queries.count, grain, n_workers, [&](int64_t begin, int64_t end, int) {
     std::unique_ptr<Workspace> workspace = std::move(spare_workspace);
     if (!workspace) workspace = std::make_unique<Workspace>();
     workspace->work = {};
+    std::vector<std::vector<ScannedAhead>> ahead(is_batch ? parts_.size() : 0);
+    for (size_t i = 0; i < ahead.size(); ++i) {
+      if (!counts_[i] || !request.efforts[i].is_fixed()) continue;
+      ahead[i] = scan_ahead(context, i, queries, begin, end, request);
+    }
     for (int64_t q = begin; q < end; ++q) {
       if (q > begin) context.checkpoint();
+      workspace->ahead.clear();
+      for (auto& scanned : ahead) {
+        const bool is_done = !scanned.empty() && scanned[q - begin].nearest_centre;
+        workspace->ahead.push_back(is_done ? &scanned[q - begin] : nullptr);
+      }
       // A threshold is a promise about each pair, so it is checked in double.
       workspace->query.load(queries.rows, queries.row(q), request.limit < no_limit);
       search(context, *workspace, request, queries.are_stored ? queries.row(q) : no_row);

@@ -16,6 +16,11 @@ struct Part {
   int64_t first_row, n_rows;
   std::optional<Cells> cells;
   std::optional<Postings> postings;
+
+  uint32_t position_of(int64_t row) const {
+    const bool is_own = row >= first_row && row < first_row + n_rows;
+    return is_own ? cells->positions[row - first_row] : no_position;
+  }
 };
 
 struct Request {
@@ -53,15 +58,22 @@ class Searcher {
 
  private:
   using Set = std::vector<uint64_t>;  // empty for all
+  static const uint64_t* or_null(const Set& set) { return set.empty() ? nullptr : set.data(); }
 
   template <typename Take>
   Work for_each_query(Context& context, const Queries& queries, const Request& request,
                       Take&& take) const;
+  std::vector<ScannedAhead> scan_ahead(Context& context, size_t part_number, const Queries& queries,
+                                       int64_t begin, int64_t end, const Request& request) const;
   void search(Context& context, Workspace& workspace, const Request& request, int64_t own) const;
   void search_cells(Context& context, Workspace& workspace, const Request& request,
                     int64_t own) const;
   void measure_each(Context& context, Workspace& workspace, int64_t begin, int64_t end,
                     int64_t own) const;
+  // By the cosine and the dot product, every row is equally far from a query of zeros.
+  bool all_tie(const Query& query) const {
+    return metric_ != Metric::euclidean && query.squared_length() == 0;
+  }
   const uint64_t* allowed_mask() const;
   double cost_of_row() const;  // to measure, in nanoseconds
 

@@ -39,21 +39,28 @@ BITFOLD_INLINE Vector<int32_t> add_byte_products(Vector<int32_t> sums,
 #endif
 }
 
-// Adds the products of `weights` with the fields of `bits` bits that are packed in `packed`. The
-// weights of each byte's lowest field come first, and those of the next `stride` bytes on.
+// The fields of `bits` bits that are packed in each byte, lowest first.
+template <int bits>
+struct BitFields {
+  Vector<uint8_t> values[8 / bits];
+
+  BitFields() = default;
+  explicit BITFOLD_INLINE BitFields(Vector<uint8_t> packed) {
+    BITFOLD_UNROLL for (int i = 0; i < 8 / bits; ++i) {
+      const Vector<uint16_t> shifted = (Vector<uint16_t>)packed >> i * bits;
+      values[i] = (Vector<uint8_t>)shifted & splat<uint8_t>((1 << bits) - 1);
+    }
+  }
+};
+
+// Adds the products of `weights` with those fields. The weights of each byte's lowest field come
+// first, and those of the next `stride` bytes on.
 template <int bits>
 BITFOLD_INLINE Vector<int32_t> add_field_products(Vector<int32_t> sums, Vector<uint8_t> packed,
                                                   const int8_t* weights, int64_t stride) {
-  constexpr int n = 8 / bits;
-  constexpr uint8_t low_field = (1 << bits) - 1;
-  Vector<uint8_t> fields[n];
-  Vector<int8_t> factors[n];
-  BITFOLD_UNROLL for (int i = 0; i < n; ++i) {
-    const Vector<uint16_t> shifted = (Vector<uint16_t>)packed >> i * bits;
-    fields[i] = (Vector<uint8_t>)shifted & splat(low_field);
-    factors[i] = load(weights + i * stride);
-  }
-  return add_byte_products(sums, fields, factors);
+  Vector<int8_t> factors[8 / bits];
+  BITFOLD_UNROLL for (int i = 0; i < 8 / bits; ++i) factors[i] = load(weights + i * stride);
+  return add_byte_products(sums, BitFields<bits>(packed).values, factors);
 }
 
 }  // namespace bitfold::BITFOLD_LEVEL

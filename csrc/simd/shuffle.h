@@ -49,6 +49,20 @@ BITFOLD_INLINE V lane_sums(const V* vectors) {
   }
 }
 
+// Lane j of vector i changes places with lane i of vector j.
+template <typename V>
+BITFOLD_INLINE void transpose(V (&square)[lanes<float>]) {
+  constexpr int half = lanes<float> / 2;
+  BITFOLD_UNROLL for (int round = 1; round <= half; round *= 2) {
+    V next[2 * half];
+    BITFOLD_UNROLL for (int i = 0; i < half; ++i) {
+      next[2 * i] = shuffled<Interleave<0>>(square[i], square[half + i]);
+      next[2 * i + 1] = shuffled<Interleave<1>>(square[i], square[half + i]);
+    }
+    BITFOLD_UNROLL for (int i = 0; i < 2 * half; ++i) square[i] = next[i];
+  }
+}
+
 // From groups of four floats to a vector of their first, one of their second, and so on.
 BITFOLD_INLINE void deinterleave(const float* groups, Vector<float> (&fields)[4]) {
   Vector<float> even[2], odd[2];

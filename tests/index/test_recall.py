@@ -78,6 +78,43 @@ def test_every_instruction_set_builds_and_finds_the_same():
         assert_same(other, found[0])
 
 
+@settings(max_examples=10)
+@given(
+    shape=st.sampled_from(shapes.SHAPES),
+    metric=st.sampled_from(METRICS),
+    sizes=st.sampled_from([[1500], [9000, 2000, 30]]),
+    width=st.sampled_from([3, 64, 193]),
+    k=st.sampled_from([1, 40]),
+    step=st.sampled_from([None, 2]),
+)
+def test_a_batch_finds_what_its_queries_find_alone(
+    simd_level, shape, metric, sizes, width, k, step
+):
+    rows, queries = generated(shape, sum(sizes), width)
+    queries[3] = 0
+    queries = queries[:43]
+    index = VectorIndex(rerank=metric, recall=0.6, n_threads=1)
+    for some in np.split(rows, np.cumsum(sizes[:-1], dtype=int)):
+        index.add(some)
+    allowed = step and index.filter(np.arange(0, len(rows), step))
+    together = index.search(queries, k, allowed=allowed)
+    for query, ids in zip(queries, together.ids, strict=True):
+        assert index.search(query[None], k, allowed=allowed).ids[0].tolist() == ids.tolist()
+    if metric == "euclidean":
+        options = {"radius": float(np.median(together.distances[:, -1])), "recall": 0.6}
+        offsets, _, found = index.search_radius(queries, allowed=allowed, **options)
+        for query, ids in zip(queries, np.split(found, offsets[1:-1]), strict=True):
+            alone = index.search_radius(query[None], allowed=allowed, **options)
+            assert alone.ids.tolist() == ids.tolist()
+
+
+def test_a_batch_among_a_crowd_of_near_copies():
+    rows, queries = generated(shapes.noise, 20_000, 16)
+    rows[:12_000] = queries[0] + 1e-4 * rows[:12_000]
+    found = VectorIndex(n_threads=1).fit(rows).search_radius(queries[:20], radius=0.01)
+    assert found.offsets.tolist() == [0] + [12_000] * 20
+
+
 @pytest.mark.parametrize(
     "change",
     [
