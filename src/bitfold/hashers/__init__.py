@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from bitfold.hashers.propagation.estimator import PropagationHash as PropagationHash
     from bitfold.hashers.propagation.modes import Modes as Modes
     from bitfold.hashers.stages.linear_map import LinearMap as LinearMap
+    from bitfold.hashers.stages.linear_map import product as product
     from bitfold.hashers.stages.regression import Regression as Regression
 
 # Loaded on first use, so that a program which has only codes never imports scikit-learn.
@@ -45,6 +46,7 @@ _HOMES = {
     "blend_rows": "blend",
     "blend_training_rows": "blend",
     "pack_signs": "base",
+    "product": "stages.linear_map",
 }
 __all__ = [*_HOMES]
 

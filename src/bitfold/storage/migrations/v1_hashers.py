@@ -72,12 +72,12 @@ def _propagation(saved: Saved) -> Saved:
     fields = saved.fields
     if "coordinates" not in fields:
         return saved
-    from bitfold.storage.migrations.v1_propagation import rotated
+    from bitfold.hashers import product
 
     # The training rows were kept on the narrower side of the rotation.
     rows = fields.pop("coordinates")
     is_rotated = rows.shape[1] == fields["n_bits"]
-    fields["projections"] = rows if is_rotated else rotated(rows, fields["rotation"], None)
+    fields["projections"] = rows if is_rotated else product(rows, fields["rotation"], None)
     moved = ("regression", "modes", "to_own_components", "mean", "rotation")
     stage = {name: fields.pop(name) for name in moved}
     stage |= {name: fields[name] for name in ("trust", "feature_weight", "link_weight")}

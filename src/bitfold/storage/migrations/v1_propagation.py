@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bitfold._common.arrays import Floats, multiply, unit_rows
 from bitfold._common.checks import Features, Sparse
-from bitfold.hashers import LinearMap, Modes, Regression
+from bitfold.hashers import LinearMap, Modes, Regression, product
 
 
 @dataclass(eq=False)
@@ -35,7 +35,7 @@ class FirstProjector:
         linked = np.zeros((len(guesses), 1), bool)
         if links is not None and targets is not None and self.link_weight > 0:
             weights = _unit_roots(links)
-            evidence = rotated(multiply(weights, targets, n_threads), self.rotation.T, n_threads)
+            evidence = product(multiply(weights, targets, n_threads), self.rotation.T, n_threads)
             evidence += weights.sum(axis=1)[:, None] * self.mean
             guesses += self.link_weight * evidence[:, : guesses.shape[1]]
             linked = np.any(evidence, axis=1).reshape(-1, 1)
@@ -43,14 +43,10 @@ class FirstProjector:
         joined = np.hstack([self.modes(guesses, n_threads), own])
         joined[:, : guesses.shape[1]] *= np.where(linked, 1, self.trust)
         joined[:, guesses.shape[1] :] *= np.where(linked, self.trust, 1)
-        return rotated(joined - self.mean, self.rotation, n_threads)
+        return product(joined - self.mean, self.rotation, n_threads)
 
     def count_links(self, projections: Floats) -> NDArray[np.float64]:
         return np.zeros(len(projections))
-
-
-def rotated(rows: Floats, rotation: Floats, n_threads: int | None) -> Floats:
-    return LinearMap(np.zeros(len(rotation)), rotation)(rows, n_threads)
 
 
 def _unit_roots(links: Sparse) -> Sparse:
