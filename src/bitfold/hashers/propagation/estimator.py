@@ -134,11 +134,15 @@ class PropagationHash(Hasher):
         self.trust_ = embedding.trust
         self.feature_weight_ = chosen.get("feature_weight", embedding.feature_weight)
         self.link_weight_ = chosen.get("link_weight", embedding.link_weight)
-        self.projector_ = self._fit_projector(training, embedding, graph)
-        self.projections_ = self._project_training_rows(X, embedding.directions, graph, rng)
-        n_kinds = embedding.directions.shape[1]
-        self.kind_axes_ = np.ascontiguousarray(self.projector_.rotation.weights[:n_kinds].T)
-        self.codes_ = pack_signs(self.projections_)
+        kinds, graph = embedding.directions, graph if self.link_weight_ else None
+        projector = self._fit_projector(training, embedding, graph)
+        if graph is None:
+            projections = self._project_unlinked(projector, X, kinds)
+        else:
+            projector, projections = self._settle(projector, X, kinds, graph, rng)
+        self.projector_, self.projections_ = projector, projections
+        self.kind_axes_ = np.ascontiguousarray(projector.rotation.weights[: kinds.shape[1]].T)
+        self.codes_ = pack_signs(projections)
 
     def project_rows(self, rows: Features) -> Floats:
         return self.projector_(rows, self.n_threads)
@@ -177,7 +181,6 @@ class PropagationHash(Hasher):
         borrowed = [self.link_weight_, 0.0]
         weight = detail_weight(self.n_bits_, *_DETAIL_WEIGHTS)
         if weight:
-            graph = graph if self.link_weight_ else None
             to_detail = detail_components(training.rows, self.n_bits_, rng, graph)
             features.append(Detail(to_detail, weight))
             borrowed.append(BORROWED_WEIGHT)
@@ -186,8 +189,12 @@ class PropagationHash(Hasher):
         sample = np.hstack(parts)
         mean = sample.mean(axis=0, dtype=np.float64)
         sample -= mean.astype(np.float32)
-        rotate = fit_long_rotation if weight else fit_rotation
-        rotation = rotate(sample, self.n_bits_, rng, n_threads=n_threads)
+        if not weight:
+            rotation = fit_rotation(sample, self.n_bits_, rng, n_threads=n_threads)
+        elif graph is None:
+            rotation = fit_long_rotation(sample, self.n_bits_, rng, n_threads)
+        else:  # `_settle` fits the bits, once the rows have moved.
+            rotation = fit_long_rotation(sample, self.n_bits_, rng, n_threads, n_steps=0)
         from_targets = None
         if self.link_weight_:
             # Targets come at unit length, so they are given back the usual one.
@@ -203,19 +210,28 @@ class PropagationHash(Hasher):
             from_targets,
         )
 
-    def _project_training_rows(
-        self, X: Features, kinds: Floats, graph: Sparse | None, rng: np.random.Generator
-    ) -> Floats:
-        """Start from the kinds that were learned, and let linked rows settle as new rows would."""
-        projector, n_threads = self.projector_, self.n_threads
-        if graph is None or not self.link_weight_:
+    def _project_unlinked(self, projector: Projector, X: Features, kinds: Floats) -> Floats:
+        """Project the training rows with the kinds that were learned, not those predicted."""
 
-            def project(rows: Features, chunk: slice) -> Floats:
-                parts = [kinds[chunk], *(part(rows, n_threads) for part in projector.features)]
-                return projector.rotate(parts, np.zeros(rows.shape[0]), n_threads)
+        def project(rows: Features, chunk: slice) -> Floats:
+            parts = [kinds[chunk], *(part(rows, self.n_threads) for part in projector.features)]
+            return projector.rotate(parts, np.zeros(rows.shape[0]), self.n_threads)
 
-            return map_rows(X, project, self.n_bits_, working_size=_CHUNK_ROW_SIZE)
+        return map_rows(X, project, self.n_bits_, working_size=_CHUNK_ROW_SIZE)
 
+    def _settle(
+        self,
+        projector: Projector,
+        X: Features,
+        kinds: Floats,
+        graph: Sparse,
+        rng: np.random.Generator,
+    ) -> tuple[Projector, Floats]:
+        """Encode linked rows as new rows would be, starting from the kinds that were learned.
+
+        Return the projector, turned to fit where the rows settle, and their projections.
+        """
+        n_threads = self.n_threads
         shares, degrees = link_shares(graph), count_links(graph)
         runs = []
 
@@ -228,8 +244,8 @@ class PropagationHash(Hasher):
         for rounds_left in track(range(_SETTLING_ROUNDS, 0, -1), "Links"):
             if rounds_left == 1:
                 # The rows have moved since the bits were fitted, which may now cut through kinds.
-                turn = self._fit_turn(projections, rng)
-                self.projector_ = projector = projector.turned(turn)
+                turn = self._fit_turn(projections, len(projector.rotation.weights), rng)
+                projector = projector.turned(turn)
                 for chunk, _ in runs:
                     projections[chunk] = product(projections[chunk], turn, n_threads)
             targets = unit_rows(projections)
@@ -237,12 +253,12 @@ class PropagationHash(Hasher):
                 means = multiply(shares[chunk], targets, n_threads)
                 projections[chunk] = projector.project(parts, means, degrees[chunk], n_threads)
             del targets
-        return projections
+        return projector, projections
 
-    def _fit_turn(self, projections: Floats, rng: np.random.Generator) -> Floats:
+    def _fit_turn(self, projections: Floats, n_dimensions: int, rng: np.random.Generator) -> Floats:
         n_bits = self.n_bits_
         n_steps = _TURNING_STEPS * _TURNING_BITS // max(n_bits, _TURNING_BITS)
-        n_steps = useful_steps(len(self.projector_.rotation.weights), n_bits, n_steps)
+        n_steps = useful_steps(n_dimensions, n_bits, n_steps)
         start = np.eye(n_bits, dtype=np.float32)
         return fit_rotation(projections, n_bits, rng, n_steps, self.n_threads, start)
 

@@ -62,8 +62,12 @@ def detail_components(
 
 
 def fit_long_rotation(
-    joined: Floats, n_bits: int, rng: np.random.Generator, n_threads: int | None
+    joined: Floats,
+    n_bits: int,
+    rng: np.random.Generator,
+    n_threads: int | None,
+    n_steps: int = _ROTATION_STEPS,
 ) -> Floats:
     """Rotate the leading components of centred rows that hold both kind and detail."""
     _, axes = leading_eigenpairs(gram(joined, np.float32, n_threads=n_threads), n_bits)
-    return axes @ fit_rotation(joined @ axes, n_bits, rng, _ROTATION_STEPS, n_threads)
+    return axes @ fit_rotation(joined @ axes, n_bits, rng, n_steps, n_threads)
