@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from bitfold import _core
 from bitfold._common.arrays import Floats, effective_rank, multiply, unit_rows
@@ -22,6 +23,8 @@ _SPAN_PER_DIMENSION = 1.5
 # A graph in many parts never gets there, so the time is limited, by the work that it takes.
 _ROW_STEPS = 2_000_000
 _TIME_LIMITS = (200, 1000)
+# So many rows show the span of the signals as well as all do.
+_WATCHED_ROWS = 20_000
 
 
 def diffusion_map(
@@ -40,7 +43,11 @@ def diffusion_map(
     """
     stay = sparse.eye_array(len(points), dtype=np.float32, format="csr")
     step = (1 - _LAZINESS) * walk + _LAZINESS * stay
-    signals = _signals(points, _SIGNALS_PER_COMPONENT * n_components, rng)
+    # In this order a row's neighbours lie near it in memory, which is what bounds a large walk.
+    order = reverse_cuthill_mckee(step, symmetric_mode=True)
+    step = step[order][:, order]
+    signals = _signals(points, _SIGNALS_PER_COMPONENT * n_components, rng)[order]
+    watched = slice(None, None, 1 + len(points) // _WATCHED_ROWS)
     span = min(_SPAN * n_components, _SPAN_PER_DIMENSION * points.shape[1])
     limit = time or int(np.clip(_ROW_STEPS // len(points), *_TIME_LIMITS))
     elapsed = 0
@@ -49,13 +56,10 @@ def diffusion_map(
             signals = multiply(step, signals, n_threads)
         elapsed = checkpoint
         signals = _standardized(signals)
-        directions = unit_rows(signals)
-        directions -= _column_means(directions)
-        covariance = gram(directions, np.float32, n_threads=n_threads)
-        variances, axes = leading_eigenpairs(covariance, signals.shape[1])
-        if time is None and effective_rank(variances) < span:
+        if time is None and effective_rank(_spectrum(signals[watched], n_threads)[1]) < span:
             break
-    return unit_rows(directions @ axes[:, :n_components]), elapsed
+    directions, _, axes = _spectrum(signals, n_threads)
+    return unit_rows(directions @ axes[:, :n_components])[np.argsort(order)], elapsed
 
 
 def refine_layout(
@@ -71,6 +75,14 @@ def refine_layout(
             *edges, layout, rate, seed, resolve_threads(n_threads)
         )
     return layout[:, :n_columns]
+
+
+def _spectrum(signals: Floats, n_threads: int | None) -> tuple[Floats, NDArray[np.float64], Floats]:
+    """The rows' directions, centred, with their principal variances and axes."""
+    directions = unit_rows(signals)
+    directions -= _column_means(directions)
+    covariance = gram(directions, np.float32, n_threads=n_threads)
+    return directions, *leading_eigenpairs(covariance, signals.shape[1])
 
 
 def _checkpoints(time: int) -> list[int]:
