@@ -18,9 +18,7 @@ from bitfold.hashers.manifold.base import ManifoldHasher
 from bitfold.hashers.manifold.geodesics import connected_graph, shortest_paths
 from bitfold.hashers.manifold.isomh_forms import PlainForm, ScaledForm
 
-_ROWS_PER_LANDMARK = 32
-_AUTO_LANDMARKS = (512, 1024)
-_AUTO_PATHS = 10**8  # 400 MB
+_AUTO_LANDMARKS = 512
 _AUTO_COMPONENTS = 16
 # 4 GB of float32, which is every pair of 32,768 rows.
 _MAX_PATHS = 1 << 30
@@ -47,8 +45,8 @@ class IsoMH(ManifoldHasher):
         measures each edge against the edges around it, lets long paths level off, and places a
         new row among its neighbours.
     n_landmarks : int, "auto" or None, default="auto"
-        The most rows that paths start from. "auto" is 512 to 1,024, by the rows and the memory
-        that they need. None is every row, which implies `exact`, and takes at most 32,768 rows.
+        The most rows that paths start from. "auto" is 512. None is every row, which implies
+        `exact`, and takes at most 32,768 rows.
     n_components : int, "auto" or None, default="auto"
         The most dimensions of the graph's embedding. "auto" is 16, and None is one for each bit.
     linear_weight : float or "auto", default="auto"
@@ -134,9 +132,7 @@ class IsoMH(ManifoldHasher):
             check_real(self.radius, "radius", strict=True)
         n_components = _count(self.n_components, "n_components", 1, _AUTO_COMPONENTS, self.n_bits_)
         rows = self._graph_rows(n_rows, self._is_exact, rng)
-        wanted = min(len(rows) // _ROWS_PER_LANDMARK, _AUTO_PATHS // len(rows))
-        auto_landmarks = int(np.clip(wanted, *_AUTO_LANDMARKS))
-        n_landmarks = _count(self.n_landmarks, "n_landmarks", 2, auto_landmarks, len(rows))
+        n_landmarks = _count(self.n_landmarks, "n_landmarks", 2, _AUTO_LANDMARKS, len(rows))
         if min(n_landmarks, len(rows)) * len(rows) > _MAX_PATHS:
             raise ValueError(
                 f"n_landmarks={self.n_landmarks!r} on {len(rows)} rows needs more than "
