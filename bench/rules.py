@@ -45,7 +45,7 @@ TARGETS = (
     Target(s.FLICKR, "HSD", 32, {"kind": 0.59}),
     Target(s.NEWS, "PropagationHash", 32, {"kind": 0.67}),
     Target(s.NEWS, "PropagationHash", 64, {"kind": 0.69}),
-    Target(s.NEWS_MINILM, "PropagationHash", 32, {"kind": 0.66}),
+    Target(s.NEWS_MINILM, "DiffusionHash", 32, {"kind": 0.66}),
     Target(s.DBPEDIA, "PropagationHash", 32, {"kind": 0.92}),
     Target(s.CIFAR_DINO, "DiffusionHash", 32, {"kind": 0.86}),
 )
