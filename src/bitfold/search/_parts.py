@@ -30,9 +30,8 @@ _GROWTH = 2
 _MAX_PART = 2**31
 # A walk does not pass through removed rows, and loses no recall that can be measured up to here.
 _MOST_REMOVED = 1 / 8
-# Scanning this many codes takes about as long as a walk.
-_MIN_ROWS_TO_TRY = 8192
-_MIN_SCAN_TO_LINK = 4096
+_MIN_ROWS_TO_TRY = 8192  # Fewer are scanned in about the time of a walk.
+_MIN_SCAN_TO_LINK = 384 << 10  # bytes of codes. A shorter scan is about as quick as a walk.
 _MIN_ROWS_FOR_PROGRESS = 50_000
 
 
@@ -84,7 +83,7 @@ def build_part(
             return Part(first, n_rows, size, size, cells)
         tester = Tester(vectors, first, cells, strangers, rng, n_threads)
         trial = tester.try_cells()
-        if may_link and trial.usual_cost(size) > _MIN_SCAN_TO_LINK:
+        if may_link and trial.usual_cost(size) * cells.frame.record_bytes > _MIN_SCAN_TO_LINK:
             linked = cells.linked(vectors, first, n_threads)
             walked = tester.try_walks(linked, trial)
             if walked.usual_cost(size) < trial.usual_cost(size):

@@ -27,8 +27,9 @@ _DEVIATIONS = 3
 _CAUTIONS = (0.045, 0.024)
 _LEAST_MISS = 0.008  # for a recall of 0.99. A sample cannot vouch for much more.
 _MAX_MARGIN = 1
-# The least cell margin of a walk, as a share of its own. Cells find what lies in another cluster.
-_CELLS_BESIDE_WALK = 1 / 8
+# Cells find what lies in another cluster. As shares of a walk's own margin: the least cell margin,
+# and the least that a step for the cells leads to.
+_LEAST_CELLS, _FIRST_CELL_STEP = 1 / 32, 1 / 8
 # Thresholds are tried on the pairs of the queries with this many random rows.
 _N_SAMPLED = 4096
 
@@ -50,8 +51,8 @@ class _Margins(NamedTuple):
     def wider(self, caution: float) -> tuple["_Margins", "_Margins"]:
         """A step for the walk, and one for the cells, which serve better where links are few."""
         walk = self.walk + max(caution / 2, self.walk / 6)
-        by_walk = _Margins(walk, max(self.cells, _CELLS_BESIDE_WALK * walk))
-        return by_walk, _Margins(self.walk, 1.4 * self.cells)
+        by_walk = _Margins(walk, max(self.cells, _LEAST_CELLS * walk))
+        return by_walk, _Margins(self.walk, max(1.4 * self.cells, _FIRST_CELL_STEP * self.walk))
 
 
 class Tester:
@@ -139,7 +140,7 @@ class Tester:
     def _climb(self, k: int, caution: float) -> list[tuple[float, float, float, float]]:
         """Widen the margins until next to nothing is missed, or a scan would be as quick."""
         size, least, cost, rungs = len(self._cells.rows), 1.0, 0.0, []
-        margins = _Margins(caution, _CELLS_BESIDE_WALK * caution)
+        margins = _Margins(caution, _LEAST_CELLS * caution)
         # More hits say more about a query, so fewer queries are needed.
         misses = [np.ones(len(kind.asked) // (1 if k == RANKS[0] else 2)) for kind in self._kinds]
 
