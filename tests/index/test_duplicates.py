@@ -134,6 +134,20 @@ def test_the_default_finds_99_percent_and_nothing_false(shape, width, rerank, se
     assert n_true >= n_found >= 0.99 * n_true
 
 
+@pytest.mark.parametrize("share", [0.02, 0.15])
+def test_99_percent_where_a_few_rows_have_most_of_the_pairs(share):
+    index = VectorIndex(rerank="cosine").fit(
+        shapes.table(np.random.default_rng(1), 20_000, 48).astype(np.float32)
+    )
+    asked = index.ids[::3]
+    limit = float(np.quantile(index.neighbors(asked, 1, recall=1).distances, share))
+    n_found, n_true = (
+        len(index.neighbors_radius(asked, min_similarity=1 - limit, recall=r).ids)
+        for r in (None, 1)
+    )
+    assert n_found >= 0.99 * n_true > 0
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_a_crowd_of_near_copies_is_no_obstacle(form):
     rng = np.random.default_rng(0)

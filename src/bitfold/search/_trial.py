@@ -113,11 +113,20 @@ class Tester:
             self._n_threads,
         )
         needs = self._margins_needed(own.points, distances, found)
+        # A few queries in dense places have most of the closest pairs, so their hits ask too.
+        closest_pairs = np.argsort(own.distances, axis=None)[: own.rows.size // 16]
+        ends = np.unique(own.rows.ravel()[closest_pairs[:: 2 * len(closest_pairs) // _N_OWN]])
+        dense = self._kind(self._points(ends), ends, own.n_errors)
+        dense_needs = self._margins_needed(dense.points, dense.distances, dense.rows)
         levels = []
-        for lengths, needed in ((own.distances, own_needs), (distances, needs)):
+        for lengths, needed in (
+            (own.distances, own_needs),
+            (distances, needs),
+            (dense.distances, dense_needs),
+        ):
             order = np.argsort(lengths, axis=None)
             for count in (len(order) // 128, len(order) // 32, len(order) // 8, len(order) // 2):
-                # A few queries in dense places have most of the pairs, so the sample is poor.
+                # The pairs of one query are alike, so the sample is poorer than it seems.
                 within = _enough(needed.ravel()[order[:count]], 1 / 3)
                 levels.append((float(lengths.ravel()[order[count]]), within))
         limits, margins = zip(*sorted(levels, key=lambda level: level[0]), strict=True)
