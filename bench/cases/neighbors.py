@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 from sklearn.neighbors import NearestNeighbors
 
-from bench.datasets import data_file, fashion_images, mnist_images
+from bench.datasets import data_file, fashion_images, made_embeddings, mnist_images
 from bench.harness import Case, Contest
 from bitfold import graph, io
 
@@ -141,5 +141,11 @@ CASES = [
         f"Approximate {K}-NN graph, 1M x 128",
         2,
         lambda: approximate(flat_clusters(1_000_000), n_neighbors=14, n_trees=4),
+    ),
+    # SymphonyQG's build alone takes four times as long as pynndescent.
+    Case(
+        f"Approximate {K}-NN graph, 369,000 x 384 dictionary",
+        4,
+        lambda: approximate(made_embeddings("dictionary"), n_neighbors=20, n_trees=8),
     ),
 ]

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 import bitfold
+from bench.datasets import made_embeddings
 from bench.harness import Case, Contest
-from bench.vector_peers import SETS, Problem, Rows, build_symphony
+from bench.vector_peers import N_QUERIES, SETS, Problem, Rows, build_symphony
 
 RECALL = 0.95
-SIMILARITY, PAIR_RECALL = 0.95, 0.99
 
 
 @functools.lru_cache(1)
@@ -91,55 +91,13 @@ def filtered(name: str, share: float) -> Contest:
     )
 
 
-def growth(name: str) -> Contest:
-    problem, index = prepared(name)
-    tenth = bitfold.VectorIndex().fit(problem.base[: len(problem.base) // 10])
+def growth() -> Contest:
+    base, queries = np.split(made_embeddings("million"), [-N_QUERIES])
+    whole, tenth = (bitfold.VectorIndex().fit(rows) for rows in (base, base[: len(base) // 10]))
     return Contest(
-        _searching(index, problem.queries, _at_once, 10),
-        {
-            "bitfold on a tenth of the rows": partial(
-                _searching(tenth, problem.queries, _at_once, 10), 1
-            )
-        },
-        _checker(index, problem.queries),
-    )
-
-
-def pairs(name: str) -> Contest:
-    """A twentieth of the rows become noisy copies of others. Both sides build their index."""
-    import faiss
-
-    X, rng = SETS[name](), np.random.default_rng(0)
-    (n, width), n_copies = X.shape, len(X) // 20
-    noise = rng.standard_normal((n_copies, width), np.float32) * rng.uniform(0, 0.4, (n_copies, 1))
-    X[-n_copies:] = X[:n_copies] + noise / np.sqrt(width)
-    X /= np.linalg.norm(X, axis=1, keepdims=True)
-    sample = np.sort(rng.choice(n, 5000, replace=False))
-    offsets, _, near = bitfold.graph.radius_neighbors(X, 1 - SIMILARITY, X[sample], metric="cosine")
-    asked = np.repeat(sample, np.diff(offsets))
-    true = (np.minimum(asked, near) * n + np.maximum(asked, near))[asked != near]
-
-    def ours(n_threads: int) -> Any:
-        index = bitfold.VectorIndex(rerank="cosine", n_threads=n_threads).fit(X)
-        return index.pairs(min_similarity=SIMILARITY)[:2]
-
-    def peer(n_lists: int, n_probes: int) -> Any:
-        index = faiss.index_factory(width, f"IVF{n_lists},Flat", faiss.METRIC_INNER_PRODUCT)
-        index.cp.niter, index.nprobe = 5, n_probes
-        index.train(X[: 40 * n_lists])
-        index.add(X)
-        offsets, _, found = index.range_search(X, SIMILARITY)
-        return np.repeat(np.arange(n), np.diff(offsets.astype(np.int64))), found
-
-    def recall(found: Any) -> float:
-        return float(np.isin(true, np.minimum(*found) * n + np.maximum(*found)).mean())
-
-    def check(found: Any, theirs: Any) -> None:
-        assert min(recall(found), recall(theirs)) >= PAIR_RECALL
-
-    n_probes = next(count for count in range(2, 99) if recall(peer(2048, count)) >= PAIR_RECALL)
-    return Contest(
-        ours, {f"faiss IVF2048,Flat, nprobe={n_probes}": partial(peer, 2048, n_probes)}, check
+        _searching(whole, queries, one_at_a_time, 10),
+        {"bitfold on 100,000": partial(_searching(tenth, queries, one_at_a_time, 10), 1)},
+        _checker(whole, queries),
     )
 
 
@@ -149,9 +107,8 @@ def _cases(name: str) -> list[Case]:
         Case(f"{name}: top 10, one query", 1.5, partial(searches, name, one_at_a_time, 10, RECALL)),
         Case(f"{name}: top 100", 1.5, partial(searches, name, _at_once, 100, RECALL)),
         Case(f"{name}: `recall=0.99`", 1.5, partial(searches, name, _at_once, 10, 0.99)),
+        Case(f"{name}: the build", 4, partial(build, name), threaded=name == "sentences"),
     ]
-    if name in ("MNIST", "sentences", "dictionary"):
-        cases.append(Case(f"{name}: the build", 4, partial(build, name), threaded=True))
     if name == "dictionary":
         cases += [
             Case(
@@ -161,9 +118,8 @@ def _cases(name: str) -> list[Case]:
             )
             for share in (0.001, 0.1, 0.9)
         ]
-        cases.append(Case(f"{name}: ten times the rows", 0.5, partial(growth, name)))
-        cases.append(Case(f"{name}: pairs at cosine 0.95, with the build", 2, partial(pairs, name)))
     return cases
 
 
 CASES = [case for name in SETS for case in _cases(name)]
+CASES.append(Case("One query in 1M embeddings", 0.5, growth))
