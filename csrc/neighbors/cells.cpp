@@ -1,6 +1,7 @@
 // Approximate search. The base is cut into k-means cells. A query scans its own cell, and then
 // those whose centres are not much farther from it. How much farther is learned from the true
 // neighbours of a sample of the queries, so hard data costs time, not recall.
+#include <cmath>
 #include <optional>
 
 #include "neighbors/kmeans.h"
@@ -9,8 +10,10 @@
 namespace bitfold::neighbors {
 namespace {
 
-// The recall on the sample, which leaves four standard errors or so above 0.95.
-constexpr double sample_recall = 0.975;
+// The recall that is promised, and four standard errors or so of that of the least sample.
+constexpr double least_recall = 0.95, sample_error = 0.025;
+// The search is exact for one query in this many, which pays for itself in a smaller error.
+constexpr int64_t queries_per_sample = 160;
 // Past this share of the exact search's pairs, the exact search is as fast.
 constexpr double max_share = 0.5;
 // What choose_subspace is told to expect.
@@ -71,9 +74,11 @@ class CellSearch {
   bool run(Random& random, double most_nanoseconds) {
     scan_own_cells();
     const int64_t n_queries = queries_.sketches.size();
-    const int64_t n_samples = std::clamp<int64_t>(4000 / nearest_.k(), 512, 2000);
+    const int64_t least = std::clamp<int64_t>(4000 / nearest_.k(), 512, 2000),
+                  n_samples = std::clamp(n_queries / queries_per_sample, least, 6 * least);
     const Rows sample = sample_below(n_queries, n_samples, random);
-    tolerance_ = needed_tolerance(sample);
+    tolerance_ = needed_tolerance(
+        sample, least_recall + sample_error * std::sqrt(double(least) / n_samples));
 
     double pairs = 0, visits = 0;
     each_visit(sample.data(), length(sample), [&](int32_t cell, int32_t, bool) {
@@ -143,7 +148,7 @@ class CellSearch {
     });
   }
 
-  double needed_tolerance(const Rows& sample) {
+  double needed_tolerance(const Rows& sample, double recall) {
     search_exactly(sample);
     const Rows positions = base_.positions_by_row(join_.base.rows);
     std::vector<double> needed;
@@ -156,7 +161,7 @@ class CellSearch {
                                           : outward);
       }
     }
-    const auto enough = needed.begin() + static_cast<int64_t>(sample_recall * needed.size());
+    const auto enough = needed.begin() + static_cast<int64_t>(recall * needed.size());
     std::nth_element(needed.begin(), enough, needed.end());
     return *enough;
   }

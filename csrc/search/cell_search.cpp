@@ -115,6 +115,15 @@ void CellSearch::explore(const Cells& cells, Eligible eligible, const Effort& ef
   is_walking_ = effort.walk_budget > 0 && cells.links;
   if (effort.n_seeds == every_hit) return scan(0, cells.size);
 
+  if (is_walking_ && !effort.n_seeds) {
+    if (own >= cells.size) refuse_damage();
+    frontier_.add(0, own);
+    walk(effort.walk_budget);
+    is_walking_ = false;
+    if (contenders.kth() == no_key) scan(0, cells.size);
+    return;
+  }
+
   float reference = query.distance_from(query.cell());
   for (; n_scanned_ < effort.n_seeds && query.has_cell(); query.skip_cell()) {
     reference = query.distance_from(query.cell());
@@ -130,15 +139,6 @@ void CellSearch::explore(const Cells& cells, Eligible eligible, const Effort& ef
     if (beyond > effort.reach(effort.is_fixed() ? limit : contenders.bound())) return;
     scan_cell(query.cell());
   }
-}
-
-void CellSearch::walk_from(const Cells& cells, uint32_t own, int64_t k) {
-  start(cells, {}, own);
-  contenders.reset(k, no_key, 0);
-  walk_margin_ = 0;
-  is_walking_ = true;
-  frontier_.add(0, own);
-  walk(links_per_row * k);
 }
 
 }  // namespace bitfold::search

@@ -16,6 +16,7 @@ namespace bitfold::search {
 struct Effort {
   // The nearest cells are scanned until they have given this many rows. The last is the reference.
   // It is at least k, or 0 for a search within a limit. `every_hit` scans all the cells.
+  // With 0 and a walk, a stored row scans nothing, and walks from itself as far as its budget.
   int64_t n_seeds;
   // A row within d of the query can only be in a cell whose centre is at most 2 d farther than the
   // nearest. Cells are scanned up to this share of that distance beyond the reference.
@@ -48,8 +49,6 @@ class CellSearch {
   // to pass over, or no_position.
   void explore(const Cells& cells, Eligible eligible, const Effort& effort, int64_t k, float limit,
                uint32_t own);
-  // The same for the stored row at `own`, by a short walk that starts there.
-  void walk_from(const Cells& cells, uint32_t own, int64_t k);
 
   // The rows that were estimated in cells, and on the walk.
   int64_t n_scanned() const { return n_scanned_; }

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/huge_pages.h"
 #include "search/batch_scan.h"
 #include "search/cell_search.h"
 
@@ -77,7 +76,8 @@ class Linker {
 
   void find_near(uint32_t position) {
     place(position);
-    search_.walk_from(cells_, position, n_candidates);
+    const Effort briefly{0, 0, 0, links_per_row * n_candidates, 0};
+    search_.explore(cells_, {}, briefly, n_candidates, no_key, position);
     Contenders& best = search_.contenders;
     best.keep_best();
     near_.clear();
@@ -146,21 +146,16 @@ void add_links_back(Context& context, int64_t n, uint32_t* links) {
 
 }  // namespace
 
-void link(Context& context, Cells cells, const Rows& rows, int64_t first_row, uint32_t* links) {
+void link(Context& context, const Cells& cells, const Rows& rows, int64_t first_row,
+          uint32_t* links) {
   std::vector<Linker> linkers;
   const int n_workers = context.workers_for(10e3 * cells.size);
   for (int i = 0; i < n_workers; ++i) linkers.emplace_back(context, cells, rows, first_row);
-  const auto write_all = [&](uint32_t* lists, auto write) {
-    parallel_ranges(context, cells.size, BatchScan::most_queries, n_workers,
-                    [&](int64_t begin, int64_t end, int worker) {
-                      (linkers[worker].*write)(begin, end, lists);
-                    });
-    add_links_back(context, cells.size, lists);
-  };
-  HugeVector<uint32_t> draft(cells.size * links_per_row);
-  write_all(draft.data(), &Linker::write_drafts);
-  cells.links = draft.data();
-  write_all(links, &Linker::write_pruned);
+  const auto write = cells.links ? &Linker::write_pruned : &Linker::write_drafts;
+  parallel_ranges(
+      context, cells.size, BatchScan::most_queries, n_workers,
+      [&](int64_t begin, int64_t end, int worker) { (linkers[worker].*write)(begin, end, links); });
+  add_links_back(context, cells.size, links);
 }
 
 }  // namespace bitfold::search

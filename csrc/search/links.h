@@ -6,8 +6,9 @@
 
 namespace bitfold::search {
 
-// Writes links_per_row positions for each row of `cells`, which has no links yet, and whose metric
-// is not the dot product.
-void link(Context& context, Cells cells, const Rows& rows, int64_t first_row, uint32_t* links);
+// Writes links_per_row positions for each row of `cells`, whose metric is not the dot product.
+// They are a draft if the cells have no links, and otherwise come from a walk of those.
+void link(Context& context, const Cells& cells, const Rows& rows, int64_t first_row,
+          uint32_t* links);
 
 }  // namespace bitfold::search

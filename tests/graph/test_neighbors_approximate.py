@@ -3,6 +3,7 @@ import pytest
 
 from bitfold import _core
 from bitfold.graph import _neighbors, knn, knn_graph
+from tests.index import shapes
 
 N_ROWS = 16_000
 
@@ -26,6 +27,15 @@ def recall(X, k, queries=None):
     assert np.all((steps > 0) | ((steps == 0) & (np.diff(rows) > 0)))
     assert queries is not None or not np.any(rows == np.arange(len(X))[:, None])
     return np.mean(distances <= knn(X, k, queries).distances[:, -1:])
+
+
+@pytest.fixture
+def walked(monkeypatch):
+    """Makes links seem quicker than cells, and lists what they found."""
+    found, walk = [], _neighbors.knn_by_walks
+    monkeypatch.setattr(_neighbors, "cost_of_walks", lambda *_: 0)
+    monkeypatch.setattr(_neighbors, "knn_by_walks", lambda *a: found.append(walk(*a)) or found[0])
+    return found
 
 
 @pytest.mark.parametrize("k", [1, 10, 45])
@@ -82,11 +92,21 @@ def test_recall_on_images(data_dir):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("has_queries", [False, True])
-def test_links_take_over_where_cells_would_be_slow(monkeypatch, dtype, has_queries):
-    walked = []
-    walk = _neighbors.knn_by_walks
-    monkeypatch.setattr(_neighbors, "cost_of_walks", lambda *_: 0)
-    monkeypatch.setattr(_neighbors, "knn_by_walks", lambda *a: walked.append(walk(*a)) or walked[0])
+def test_links_take_over_where_cells_would_be_slow(walked, dtype, has_queries):
     X = np.random.default_rng(0).normal(size=(2 * N_ROWS, 20)).astype(dtype)
     assert 0.95 <= recall(X, 5, X[:N_ROWS] + 0.5 if has_queries else None) < 1
     assert walked[0][0].dtype == dtype
+
+
+@pytest.mark.parametrize("k", [1, 40])
+@pytest.mark.parametrize("shape", [shapes.topics, shapes.table])
+def test_a_graph_by_links_on_awkward_rows(walked, shape, k):
+    X = shape(np.random.default_rng(0), N_ROWS, 24).astype(np.float32)
+    assert recall(X, k) >= 0.95
+    assert walked[0] is not None
+
+
+def test_cells_take_over_again_where_links_miss_too_much(walked):
+    X = shapes.near_copies(np.random.default_rng(0), N_ROWS, 24).astype(np.float32)
+    assert recall(X, 1) >= 0.95
+    assert walked == [None]

@@ -128,7 +128,8 @@ def _nearest(operands: Operands, k: int, seed: int | None, threads: int) -> Neig
         operands.check_values()
     patience = math.inf
     if seed is not None and operands.are_dense:
-        patience = cost_of_walks(len(operands.base), operands.base.shape[1], operands.n_queries, k)
+        n_queries = None if operands.queries is None else operands.n_queries
+        patience = cost_of_walks(len(operands.base), operands.base.shape[1], n_queries, k)
     try:
         return _scan(operands, k, None if seed is None else (seed, patience), threads)
     except _core.neighbors.TooSlow:

@@ -59,17 +59,21 @@ class Cells(NamedTuple):
             _core.search.encode(cells, vectors.sets, first, n_threads)
         return cells
 
-    def linked(self, vectors: Vectors, first: int, n_threads: int) -> "Cells":
-        """These cells, with links."""
+    def linked(
+        self, vectors: Vectors, first: int, n_threads: int, is_draft: bool = False
+    ) -> "Cells":
+        """These cells, with links. A draft takes less than half as long, and is longer to walk."""
         by_distance = self
         if self.frame.metric == "dot":
             # A row is not its own best hit by the dot product, so links follow the distance.
             frame = self.frame._replace(metric="euclidean")
             by_distance = self._replace(frame=frame, records=np.empty_like(self.records))
             _core.search.encode(by_distance, vectors.sets, first, n_threads)
-        links = aligned_empty((len(self.rows), _core.search.links_per_row), np.uint32)
-        with stage("Linking"):
-            _core.search.link(by_distance, vectors.sets, first, links, n_threads)
+        for name in ["Drafting links"] if is_draft else ["Drafting links", "Linking"]:
+            links = aligned_empty((len(self.rows), _core.search.links_per_row), np.uint32)
+            with stage(name):
+                _core.search.link(by_distance, vectors.sets, first, links, n_threads)
+            by_distance = by_distance._replace(links=links)
         return self._replace(links=links)
 
     @property

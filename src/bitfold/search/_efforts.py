@@ -51,6 +51,11 @@ class Effort(NamedTuple):
         budget = math.ceil(size / (2 * WALK_COST))
         return cls(max(N_SEEDS, k), cell_margin, margin, budget, z)
 
+    @classmethod
+    def from_itself(cls, k: int, margin: float, z: float) -> "Effort":
+        """For a stored row. Only among a crowd of near copies does the budget matter."""
+        return cls(0, 0, margin, 1024 * k, z)
+
 
 def deviations(recall: float) -> float:
     """How far beyond the k-th hit an estimate must be, for its row to go unmeasured.

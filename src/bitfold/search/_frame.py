@@ -45,6 +45,11 @@ class Frame(NamedTuple):
     def record_bytes(self) -> int:
         return _record_bytes(len(self.origin))
 
+    @property
+    def is_extreme(self) -> bool:
+        """Whether float32 distances, which a trial compares, may be all 0 or infinite."""
+        return abs(math.log10(self.scale)) > (15 if self.metric == "dot" else 30)
+
     @classmethod
     def fit(
         cls, vectors: Vectors, rows: Rows, metric: str, rng: np.random.Generator, n_threads: int

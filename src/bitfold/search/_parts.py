@@ -5,10 +5,9 @@ few parts, each row is indexed again only a few times, and each part has learned
 Every choice depends on the rows that are left, so closing up after removals changes no answer.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -31,7 +30,7 @@ _MAX_PART = 2**31
 # A walk does not pass through removed rows, and loses no recall that can be measured up to here.
 _MOST_REMOVED = 1 / 8
 _MIN_ROWS_TO_TRY = 8192  # Fewer are scanned in about the time of a walk.
-_MIN_SCAN_TO_LINK = 384 << 10  # bytes of codes. A shorter scan is about as quick as a walk.
+_MIN_SCAN_TO_LINK = 256 << 10  # bytes of codes. A shorter scan is about as quick as a walk.
 _MIN_ROWS_FOR_PROGRESS = 50_000
 
 
@@ -57,19 +56,10 @@ class Part:
         return self.structure.nbytes + sum(twin.nbytes for twin in list(self.twins.values()))
 
 
-class Purpose(NamedTuple):
-    """What a part is for: by default, any number of searches for anything."""
-
-    may_link: bool = True
-    strangers: bool = True  # whether there are other queries than the rows themselves
-    seed: int = 0
-
-
 def build_part(
-    vectors: Vectors, rows: Rows, metric: str, n_threads: int, purpose: Purpose | None = None
+    vectors: Vectors, rows: Rows, metric: str, n_threads: int, may_link: bool = True, seed: int = 0
 ) -> Part:
     """Index some ascending rows. They get links only where a trial shows that these help."""
-    may_link, strangers, seed = purpose or Purpose()
     first, size = int(rows[0]), len(rows)
     n_rows = int(rows[-1]) + 1 - first
     if vectors.is_sparse:
@@ -77,11 +67,9 @@ def build_part(
     with showing_if_watched(size >= _MIN_ROWS_FOR_PROGRESS):
         rng = np.random.default_rng(seed)
         cells = Cells.build(vectors, first, n_rows, rows, metric, rng, n_threads)
-        # A trial compares float32 distances, which at such scales may be all 0 or infinite.
-        is_extreme = abs(math.log10(cells.frame.scale)) > (15 if metric == "dot" else 30)
-        if size < _MIN_ROWS_TO_TRY or is_extreme:
+        if size < _MIN_ROWS_TO_TRY or cells.frame.is_extreme:
             return Part(first, n_rows, size, size, cells)
-        tester = Tester(vectors, first, cells, strangers, rng, n_threads)
+        tester = Tester(vectors, first, cells, rng, n_threads)
         trial = tester.try_cells()
         if may_link and trial.usual_cost(size) * cells.frame.record_bytes > _MIN_SCAN_TO_LINK:
             linked = cells.linked(vectors, first, n_threads)
@@ -149,9 +137,7 @@ class Parts:
         for part in self.members:
             if key not in part.twins:
                 rows = live(part.first, part.end)
-                part.twins[key] = build_part(
-                    vectors, rows, metric, n_threads, Purpose(may_link=False)
-                )
+                part.twins[key] = build_part(vectors, rows, metric, n_threads, may_link=False)
         return Parts(metric, tuple(part.twins[key] for part in self.members))
 
     def export(self) -> list[State]:

@@ -56,14 +56,13 @@ class _Margins(NamedTuple):
 
 
 class Tester:
-    """A sample of queries for one part. With `strangers`, not only of its own rows."""
+    """A sample of queries for one part."""
 
     def __init__(
         self,
         vectors: Vectors,
         first: int,
         cells: Cells,
-        strangers: bool,
         rng: np.random.Generator,
         n_threads: int,
     ) -> None:
@@ -74,16 +73,15 @@ class Tester:
         self._sampled = self._rows[sample_rows(len(self._rows), _N_SAMPLED, rng)]
         own, others = np.split(self._points(rows), 2)
         self._kinds = [self._kind(own, rows[:_N_OWN], 2.5)]
-        if strangers:
-            if cells.frame.metric == "cosine":
-                others = unit_rows(others)
-            (a, b), few = np.split(others, 2), others[: _N_OWN // 4]
-            shrunk = few / 10
-            if cells.frame.metric != "euclidean":  # which would not notice
-                shrunk = 2 * others.mean(axis=0) - few
-            for points in ((a + b) / 2, rng.permuted(others, axis=0)[: len(few)], shrunk):
-                points = np.ascontiguousarray(points, own.dtype)
-                self._kinds.append(self._kind(points, points, 1))
+        if cells.frame.metric == "cosine":
+            others = unit_rows(others)
+        (a, b), few = np.split(others, 2), others[: _N_OWN // 4]
+        shrunk = few / 10
+        if cells.frame.metric != "euclidean":  # which would not notice
+            shrunk = 2 * others.mean(axis=0) - few
+        for points in ((a + b) / 2, rng.permuted(others, axis=0)[: len(few)], shrunk):
+            points = np.ascontiguousarray(points, own.dtype)
+            self._kinds.append(self._kind(points, points, 1))
 
     def try_cells(self) -> Trial:
         """Each true hit needs a margin that follows from the centres alone."""
@@ -98,7 +96,7 @@ class Tester:
             [np.sum((gaps <= 2 * margin * radii[:, [k - 1]]) * shares) for margin in row]
             for k, row in zip(RANKS, margins, strict=True)
         ]
-        close_limit = min((np.quantile(k.distances[:, 0], 0.1) for k in self._kinds[1:]), default=0)
+        close_limit = min(np.quantile(kind.distances[:, 0], 0.1) for kind in self._kinds[1:])
         by_limit, no_walks = self._try_limits(needs[0]), np.empty((len(RANKS), 0, 4))
         return Trial(margins, np.array(scanned), *by_limit, float(close_limit), no_walks)
 
@@ -173,7 +171,7 @@ class Tester:
             return shares.mean() + error / math.sqrt(len(shares))
 
         while max(margins) < _MAX_MARGIN and least > _LEAST_MISS and cost < size:
-            untried = math.exp(-margins.walk / caution) if len(self._kinds) > 1 else 0
+            untried = math.exp(-margins.walk / caution)
             misses = [
                 misses_of(number, margins) if at_most(number, last) > untried else last
                 for number, last in enumerate(misses)
