@@ -26,7 +26,9 @@ def recall(X, k, queries=None):
     steps = np.diff(distances)
     assert np.all((steps > 0) | ((steps == 0) & (np.diff(rows) > 0)))
     assert queries is not None or not np.any(rows == np.arange(len(X))[:, None])
-    return np.mean(distances <= knn(X, k, queries).distances[:, -1:])
+    # The two searches may round the distance to one row differently.
+    true_distances, true_rows = knn(X, k, queries)
+    return np.mean((distances <= true_distances[:, -1:]) | (rows == true_rows[:, -1:]))
 
 
 @pytest.fixture
