@@ -165,6 +165,15 @@ def test_a_crowd_of_near_copies_is_no_obstacle(form):
     )
 
 
+def test_crowds_do_not_make_a_tight_threshold_scan_every_cell():
+    rng = np.random.default_rng(0)
+    rows = shapes.topics(rng, 12_000, 24)
+    rows[3000:] = rows[rng.integers(4, size=9000)] + 1e-3 * rng.normal(size=(9000, 24))
+    (part,) = VectorIndex(rerank="cosine").fit(rows)._store.items.built_parts.members
+    effort = part.trial.for_threshold(0.99, 0.001, True)
+    assert effort.n_seeds == 0 and effort.cell_margin < 0.75
+
+
 def test_a_chain_drops_only_its_middle():
     index = VectorIndex().fit([[0.0], [1.0], [2.0]], ids=["a", "b", "c"])
     assert_same(index.duplicates(radius=1), [np.array(["b"]), np.array(["a"]), np.ones(1)])

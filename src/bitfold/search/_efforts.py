@@ -21,9 +21,13 @@ MISSES = np.geomspace(0.32, 0.0025, 8)
 # Enough rows for a first k-th hit that means something, whatever the size of the nearest cell.
 N_SEEDS = 100
 # A row that is reached by a link is a cache miss, and takes as long as this many in a cell.
-WALK_COST = 3
+WALK_COST = 4
+# A scan of every cell is shared in a batch, where a row takes a third as long as for one query.
+_FULL_SCAN_COST = 2 / 3
 # Scanning this many times the rows that are needed counts as no more.
 _FREE = 1.25
+# No cell beyond this margin can hold a hit.
+_SURE_MARGIN = 1
 # The share of the misses that is allowed for in the choice of the rows to measure.
 _MISSED_BY_ESTIMATES = 1 / 8
 
@@ -120,7 +124,7 @@ class Trial(NamedTuple):
                 else low ** (1 - between) * high**between
             )
 
-        yield size, Effort.everything(z)
+        yield size * _FULL_SCAN_COST, Effort.everything(z)
         margin, share = (at_rank([MISSES] * 2, t) for t in (self.cell_margins, self.cell_shares))
         # In few dimensions a far wider margin costs next to nothing.
         is_free = self.cell_shares[0] <= _FREE * share
@@ -136,7 +140,7 @@ class Trial(NamedTuple):
         # A near copy may lie at the very threshold, which estimates miss most often.
         z, level = deviations(recall) + 1, self.limits.searchsorted(limit)
         if level == len(self.limits):
-            return Effort.everything(z)
+            return Effort.cells(0, _SURE_MARGIN, z)
         margins = self.limit_margins[level]
         if limit > self.close_limit and not are_stored:
             margins = np.maximum(margins, self.cell_margins.max(axis=0))

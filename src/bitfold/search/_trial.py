@@ -31,7 +31,8 @@ _MAX_MARGIN = 1
 # and the least that a step for the cells leads to.
 _LEAST_CELLS, _FIRST_CELL_STEP = 1 / 32, 1 / 8
 # Thresholds are tried on the pairs of the queries with this many random rows.
-_N_SAMPLED = 4096
+_N_SAMPLED = 2048
+_LEAST_PAIRS = 128
 
 
 class _Kind(NamedTuple):
@@ -53,6 +54,29 @@ class _Margins(NamedTuple):
         walk = self.walk + max(caution / 2, self.walk / 6)
         by_walk = _Margins(walk, max(self.cells, _LEAST_CELLS * walk))
         return by_walk, _Margins(self.walk, max(1.4 * self.cells, _FIRST_CELL_STEP * self.walk))
+
+
+class _Pairs(NamedTuple):
+    """Some pairs, closest first, and the cell margin that each needs."""
+
+    distances: Floats
+    needs: Floats
+
+    @classmethod
+    def of(cls, distances: Floats, needs: Floats) -> "_Pairs":
+        order = np.argsort(distances, axis=None)
+        return cls(distances.ravel()[order], needs.ravel()[order])
+
+    def limits(self) -> Floats:
+        """The distances of a quarter of the pairs, of a quarter of those, and so on."""
+        places = len(self.distances) >> np.arange(2, 32, 2)
+        return self.distances[places[places >= min(_LEAST_PAIRS, places[0])]]
+
+    def margins(self, limit: float) -> NDArray[np.float64]:
+        """For those within `limit`, or for the closest if they are too few to tell."""
+        count = max(int(self.distances.searchsorted(limit, "right")), _LEAST_PAIRS)
+        # The pairs of one query are alike, so the sample is poorer than it seems.
+        return _enough(self.needs[:count], 1 / 5)
 
 
 class Tester:
@@ -103,35 +127,31 @@ class Tester:
     def _try_limits(self, own_needs: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Some distances, and the margins for the pairs within each: near copies to loose kin."""
         own, rows = self._kinds[0], self._sampled
-        distances, found = self._searcher.nearest_among(
-            own.points,
-            np.tile(rows, (len(own.points), 1)),
-            -(-len(rows) // 8),
-            False,
-            self._n_threads,
-        )
-        needs = self._margins_needed(own.points, distances, found)
         # A few queries in dense places have most of the closest pairs, so their hits ask too.
         closest_pairs = np.argsort(own.distances, axis=None)[: own.rows.size // 16]
         ends = np.unique(own.rows.ravel()[closest_pairs[:: 2 * len(closest_pairs) // _N_OWN]])
         dense = self._kind(self._points(ends), ends, own.n_errors)
-        dense_needs = self._margins_needed(dense.points, dense.distances, dense.rows)
-        levels = []
-        for lengths, needed in (
-            (own.distances, own_needs),
-            (distances, needs),
-            (dense.distances, dense_needs),
-        ):
-            order = np.argsort(lengths, axis=None)
-            for count in (len(order) // 128, len(order) // 32, len(order) // 8, len(order) // 2):
-                # The pairs of one query are alike, so the sample is poorer than it seems.
-                within = _enough(needed.ravel()[order[:count]], 1 / 3)
-                levels.append((float(lengths.ravel()[order[count]]), within))
-        limits, margins = zip(*sorted(levels, key=lambda level: level[0]), strict=True)
+        listed = np.tile(rows, (len(own.points), 1))
+        loose = self._searcher.nearest_among(own.points, listed, len(rows), False, self._n_threads)
+        samples = [
+            _Pairs.of(own.distances, own_needs),
+            _Pairs.of(
+                dense.distances, self._margins_needed(dense.points, dense.distances, dense.rows)
+            ),
+            _Pairs.of(loose[0], self._margins_needed(own.points, *loose)),
+        ]
+        limits = np.unique(np.concatenate([sample.limits() for sample in samples]))
+        # Crowds of near copies leave a wide gap between two limits.
+        if (positive := limits[limits > 0]).size:
+            limits = np.union1d(limits, np.geomspace(positive[0], positive[-1], 12))
         closest = np.maximum(
             _enough(own_needs[:, : RANKS[0]]), _enough(self._needs_of_near_copies())
         )
-        return np.array(limits), np.maximum.accumulate(np.maximum(margins, closest))
+        margins = [
+            np.max([closest, *(sample.margins(limit) for sample in samples)], axis=0)
+            for limit in limits
+        ]
+        return limits.astype(np.float64), np.maximum.accumulate(margins)
 
     def try_walks(self, linked: Cells, trial: Trial) -> Trial:
         """Add the walks to a trial of the same cells."""
