@@ -170,6 +170,7 @@ py::tuple margins(py::handle given, py::handle asked, const Array<float>& distan
 
 void bind_search(py::module_ module) {
   module.attr("every_hit") = every_hit;
+  module.attr("from_itself") = from_itself;
   module.attr("links_per_row") = links_per_row;
   module.attr("centres_per_block") = centres_per_block;
   module.attr("fields_per_byte") = fields_per_byte;

@@ -95,7 +95,9 @@ Centres view_centres(py::handle centres) {
   const auto local = field<uint32_t>(centres, "local");
   const RoundedCentres rounded{field<uint8_t>(centres, "blocks").data(), steps.data(),
                                field<float>(centres, "squared_lengths").data(), steps.size()};
-  return {values.data(), rounded, local.data(), local.size(), values.shape(0)};
+  return {values.data(), field<float>(centres, "own_keys").data(),
+          rounded,       local.data(),
+          local.size(),  values.shape(0)};
 }
 
 Cells view_cells(py::handle cells) {

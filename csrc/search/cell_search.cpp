@@ -115,7 +115,7 @@ void CellSearch::explore(const Cells& cells, Eligible eligible, const Effort& ef
   is_walking_ = effort.walk_budget > 0 && cells.links;
   if (effort.n_seeds == every_hit) return scan(0, cells.size);
 
-  if (is_walking_ && !effort.n_seeds) {
+  if (is_walking_ && effort.n_seeds == from_itself) {
     if (own >= cells.size) refuse_damage();
     frontier_.add(0, own);
     walk(effort.walk_budget);
@@ -129,16 +129,24 @@ void CellSearch::explore(const Cells& cells, Eligible eligible, const Effort& ef
     reference = query.distance_from(query.cell());
     scan_cell(query.cell());
   }
+  const auto walk_on = [&] {
+    if (!is_walking_ || walk(effort.walk_budget)) return true;
+    is_walking_ = false;
+    scan(0, cells.size);
+    return false;
+  };
+  const auto bound = [&] { return effort.is_fixed() ? limit : contenders.bound(); };
   for (;; query.skip_cell()) {
-    if (is_walking_ && !walk(effort.walk_budget)) {
-      is_walking_ = false;
-      return scan(0, cells.size);
-    }
+    if (!walk_on()) return;
     if (!query.has_cell()) return;
-    const float beyond = query.distance_from(query.cell()) - reference;
-    if (beyond > effort.reach(effort.is_fixed() ? limit : contenders.bound())) return;
+    if (query.distance_from(query.cell()) - reference > effort.reach(bound())) break;
     scan_cell(query.cell());
   }
+  for (uint32_t cell = 0, count = cells.centres.count; cell < count; ++cell) {
+    const float mean_key = cells.centres.mean_key(cell, query.distance_from(cell));
+    if (mean_key <= bound() * (1 + effort.walk_margin)) scan_cell(cell);
+  }
+  walk_on();
 }
 
 }  // namespace bitfold::search

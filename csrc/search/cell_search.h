@@ -13,10 +13,12 @@
 
 namespace bitfold::search {
 
+constexpr int64_t from_itself = -1;
+
 struct Effort {
   // The nearest cells are scanned until they have given this many rows. The last is the reference.
-  // It is at least k, or 0 for a search within a limit. `every_hit` scans all the cells.
-  // With 0 and a walk, a stored row scans nothing, and walks from itself as far as its budget.
+  // It is at least k, or 0 for a search within a limit. `every_hit` scans all the cells, and
+  // `from_itself` none: a stored row then walks from where it is, as far as the budget goes.
   int64_t n_seeds;
   // A row within d of the query can only be in a cell whose centre is at most 2 d farther than the
   // nearest. Cells are scanned up to this share of that distance beyond the reference.
@@ -29,7 +31,7 @@ struct Effort {
   float z;
 
   // Whether the cells to scan do not depend on what is found in them.
-  bool is_fixed() const { return n_seeds == every_hit || (!n_seeds && !walk_budget); }
+  bool is_fixed() const { return n_seeds == every_hit || !n_seeds; }
   // How much farther than the reference a cell may be, for hits up to this key.
   float reach(float key) const { return 2 * cell_margin * std::sqrt(std::max(key, 0.0f)); }
 };

@@ -47,11 +47,17 @@ inline int32_t ordered_bits(float key) {
 
 struct Centres {
   const float* values;
+  const float* own_keys;  // the mean key of each cell's rows, for a query at its centre
   RoundedCentres rounded;
   const uint32_t* local;  // the local cells, ascending
   int64_t n_local;
   int64_t count;
 
+  // In many dimensions a wide cell's centre is much nearer than its rows, and a tight one's is not.
+  // So cells whose centres are far behind the nearest may yet have the hits.
+  float mean_key(uint32_t cell, float distance) const {
+    return distance * distance + own_keys[cell];
+  }
   bool is_local(uint32_t cell) const { return std::binary_search(local, local + n_local, cell); }
 };
 

@@ -17,9 +17,11 @@ namespace {
 // On sentence embeddings, less of these lost recall, and more gained little for the longer build.
 constexpr int64_t draft_cells = 14, draft_links_at_home = 4, n_candidates = 36;
 // The other places are for links back.
-constexpr int64_t most_own_links = 24;
+constexpr int64_t most_own_links = 24, most_ways_out = 2;
 // A candidate is dropped if a kept one is nearer to it than the row is, by this ratio of squares.
 constexpr double pruning_ratio = 1.1;
+// A row is far if it is this much farther than every candidate, by the same measure.
+constexpr float far_ratio = 2;
 
 // One thread's.
 class Linker {
@@ -58,9 +60,11 @@ class Linker {
   void write_pruned(int64_t begin, int64_t end, uint32_t* links) {
     for (int64_t position = begin; position < end; ++position) {
       find_near(position);
-      prune();
       uint32_t* list = links + position * links_per_row;
       std::fill_n(list, links_per_row, position);
+      // These go first, which makes them the likeliest to get a link back.
+      list += write_ways_out(position, list);
+      prune();
       for (const auto& near : near_) *list++ = near.second;
     }
   }
@@ -76,12 +80,29 @@ class Linker {
 
   void find_near(uint32_t position) {
     place(position);
-    const Effort briefly{0, 0, 0, links_per_row * n_candidates, 0};
+    const Effort briefly{from_itself, 0, 0, links_per_row * n_candidates, 0};
     search_.explore(cells_, {}, briefly, n_candidates, no_key, position);
     Contenders& best = search_.contenders;
     best.keep_best();
     near_.clear();
     for (int64_t i = 0; i < best.size(); ++i) near_.emplace_back(0, best.position(i));
+  }
+
+  // A tight cluster holds all the neighbours of its rows, so no walk would lead into it. Each such
+  // row keeps some of the draft's links to far rows. Call this after `find_near`.
+  int write_ways_out(uint32_t position, uint32_t* list) {
+    const uint32_t* draft = cells_.links + position * links_per_row;
+    float keys[links_per_row + overrun], errors[links_per_row + overrun];
+    code_kernels().estimate(search_.query.estimator(cells_.records), draft, links_per_row, keys,
+                            errors);
+    uint32_t far[links_per_row], count = 0;
+    for (int i = 0; i < links_per_row; ++i) {
+      far[count] = draft[i];
+      count += draft[i] != position && keys[i] > far_ratio * search_.contenders.kth();
+    }
+    const int n_kept = std::min<int>(count, most_ways_out);
+    for (int i = 0; i < n_kept; ++i) list[i] = far[(position + i * count / n_kept) % count];
+    return n_kept;
   }
 
   void prune() {
@@ -130,7 +151,7 @@ void add_links_back(Context& context, int64_t n, uint32_t* links) {
     const uint32_t* list = links + row * links_per_row;
     counts[row] = n_own[row] = std::find(list, list + links_per_row, row) - list;
   }
-  for (int rank = 0; rank < most_own_links; ++rank) {
+  for (int rank = 0; rank < most_own_links + most_ways_out; ++rank) {
     for (int64_t row = 0; row < n; ++row) {
       if (row % 65536 == 0) context.checkpoint();
       if (rank >= n_own[row]) continue;

@@ -35,7 +35,9 @@ std::vector<ScannedAhead> Searcher::scan_ahead(Context& context, size_t part_num
     const float reach = effort.n_seeds == every_hit ? no_limit : effort.reach(limit);
     for (uint32_t cell = 0; cell < cells.centres.count; ++cell) {
       const float distance = placed.distance_from(cell);
-      if (distance - nearest <= reach) batch.ask(cell, distance);
+      if (distance - nearest <= reach || cells.centres.mean_key(cell, distance) <= limit) {
+        batch.ask(cell, distance);
+      }
     }
   }
   batch.scan_all(context, [&](int64_t number, const Estimates& rows) {

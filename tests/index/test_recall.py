@@ -131,6 +131,31 @@ def test_queries_unlike_the_rows(change):
     assert recall_of(index, rows, change(queries, np.random.default_rng(1))) >= 0.95
 
 
+def clusters_beside_a_bulk(size):
+    """30,000 diffuse rows, then 10,000 in tight clusters; and queries that lean toward those."""
+    rng = np.random.default_rng(1)
+
+    def normal(n, decay):
+        return (rng.normal(size=(n, 200)) * np.arange(1, 201) ** -decay).astype(np.float32)
+
+    centres = normal(10_000 // size, 0.3)
+    rows = np.vstack([normal(30_000, 0.5), centres.repeat(size, 0) + 0.05 * normal(10_000, 0.3)])
+    return rows, 0.35 * centres[rng.integers(len(centres), size=300)] + normal(300, 0.5)
+
+
+def test_tight_cells_are_scanned_though_wide_ones_have_nearer_centres():
+    rows, queries = clusters_beside_a_bulk(1000)
+    assert recall_of(VectorIndex(rerank="cosine").fit(rows), rows, queries) >= 0.95
+
+
+def test_links_lead_into_small_tight_clusters():
+    rows, _ = clusters_beside_a_bulk(40)
+    (part,) = VectorIndex().fit(rows)._store.items.built_parts.members
+    cells = part.structure
+    targets = cells.rows[cells.links[cells.rows < 30_000]]
+    assert len(np.unique(targets[targets >= 30_000] // 40)) >= 0.95 * 250
+
+
 @pytest.mark.parametrize("share", [0.001, 0.05, 0.3, 0.9])
 @pytest.mark.parametrize("is_far", [False, True])
 def test_filters(share, is_far):

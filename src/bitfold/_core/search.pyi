@@ -13,6 +13,7 @@ _Set: TypeAlias = Any
 _Queries: TypeAlias = Any
 
 every_hit: int
+from_itself: int
 links_per_row: int
 centres_per_block: int
 fields_per_byte: int

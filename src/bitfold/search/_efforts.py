@@ -58,7 +58,7 @@ class Effort(NamedTuple):
     @classmethod
     def from_itself(cls, k: int, margin: float, z: float) -> "Effort":
         """For a stored row. Only among a crowd of near copies does the budget matter."""
-        return cls(0, 0, margin, 1024 * k, z)
+        return cls(_core.search.from_itself, 0, margin, 1024 * k, z)
 
 
 def deviations(recall: float) -> float:

@@ -72,6 +72,12 @@ class Frame(NamedTuple):
         rows = _unit(rows.astype(np.float64)) if self.metric == "cosine" else rows
         return ((rows - self.origin) * self.scale).astype(np.float32)
 
+    def lifts(self, moved: Floats) -> NDArray[Any]:
+        """What the dot product adds to the keys of rows that were `moved`."""
+        if self.metric != "dot":
+            return np.zeros(len(moved))
+        return 1 - row_norms(moved + (self.origin * self.scale).astype(np.float32)) ** 2
+
     @classmethod
     def restore(cls, state: State, metric: str, width: int) -> "Frame":
         origin = stored_array(state, "origin", (width,), np.float64)
@@ -90,6 +96,7 @@ class Centres(NamedTuple):
     steps: Floats
     squared_lengths: Floats
     local: NDArray[np.uint32]
+    own_keys: Floats
 
     @classmethod
     def fit(
@@ -108,14 +115,17 @@ class Centres(NamedTuple):
         threads = n_threads or None
         centres = kmeans(sample, n_cells, rng, threads, n_steps=_KMEANS_STEPS)
         homes = nearest_centres(sample, centres, threads)
+        sizes = np.maximum(np.bincount(homes, minlength=len(centres)), 1)
+        lifts = np.bincount(homes, frame.lifts(sample), len(centres)) / sizes
         sample -= centres[homes]
-        squares = np.bincount(homes, row_norms(sample) ** 2, len(centres))
-        radii = np.sqrt(squares / np.maximum(np.bincount(homes, minlength=len(centres)), 1))
+        radii = np.sqrt(np.bincount(homes, row_norms(sample) ** 2, len(centres)) / sizes)
         is_local = row_norms(centres) > _core.search.most_shared_ratio * radii
-        return cls._rounding(_core.search.rotate(frame, centres), is_local)
+        return cls._rounding(_core.search.rotate(frame, centres), is_local, radii**2 + lifts)
 
     @classmethod
-    def _rounding(cls, values: Floats, is_local: NDArray[np.bool_]) -> "Centres":
+    def _rounding(
+        cls, values: Floats, is_local: NDArray[np.bool_], own_keys: NDArray[np.float64]
+    ) -> "Centres":
         """A centre that is not local moves to its rounded form, which then has no error."""
         block, (n_cells, n_dimensions) = _core.search.centres_per_block, values.shape
         padded = np.zeros((-(-n_cells // block) * block, n_dimensions), np.float32)
@@ -132,6 +142,7 @@ class Centres(NamedTuple):
             steps,
             (row_norms(padded) ** 2).astype(np.float32),
             np.flatnonzero(is_local).astype(np.uint32),
+            own_keys.astype(np.float32),
         )
 
     def without(self, empty: NDArray[np.bool_]) -> "Centres":
@@ -146,6 +157,7 @@ class Centres(NamedTuple):
             self.steps * is_kept,
             np.where(is_kept, self.squared_lengths, np.float32(1e36)),
             self.local,
+            self.own_keys * ~empty,
         )
 
     @classmethod
@@ -162,4 +174,5 @@ class Centres(NamedTuple):
             stored_array(state, "steps", (n_blocks * block,), np.float32),
             stored_array(state, "squared_lengths", (n_blocks * block,), np.float32),
             local,
+            stored_array(state, "own_keys", (len(values),), np.float32),
         )
