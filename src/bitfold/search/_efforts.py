@@ -21,7 +21,7 @@ MISSES = np.geomspace(0.32, 0.0025, 8)
 # Enough rows for a first k-th hit that means something, whatever the size of the nearest cell.
 N_SEEDS = 100
 # A row that is reached by a link is a cache miss, and takes as long as this many in a cell.
-WALK_COST = 4
+WALK_COST = 3
 # A scan of every cell is shared in a batch, where a row takes a third as long as for one query.
 _FULL_SCAN_COST = 2 / 3
 # Scanning this many times the rows that are needed counts as no more.

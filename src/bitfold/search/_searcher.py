@@ -169,7 +169,10 @@ class Searcher:
         if part.trial is None:
             return Effort.everything(max(deviations(recall), _LEAST_UNTRIED_DEVIATIONS))
         density = part.size / self._choice.size
-        return part.trial.cheapest(recall, k, density, n_allowed)
+        # The few rows that a filter leaves are scattered, and each takes twice as long to scan.
+        return part.trial.cheapest(
+            recall, k, density, round(n_allowed * (2 - n_allowed / part.size))
+        )
 
     def _plan_threshold(
         self, limit: float, recall: float, are_stored: bool, k: int
