@@ -73,8 +73,10 @@ class _Pairs(NamedTuple):
         return self.distances[places[places >= min(_LEAST_PAIRS, places[0])]]
 
     def margins(self, limit: float) -> NDArray[np.float64]:
-        """For those within `limit`, or for the closest if they are too few to tell."""
-        count = max(int(self.distances.searchsorted(limit, "right")), _LEAST_PAIRS)
+        """For those within `limit`, or zeros if they are too few to tell."""
+        count = self.distances.searchsorted(limit, "right")
+        if count < _LEAST_PAIRS:
+            return np.zeros(len(MISSES))
         # The pairs of one query are alike, so the sample is poorer than it seems.
         return _enough(self.needs[:count], 1 / 5)
 
