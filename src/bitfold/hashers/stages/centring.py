@@ -57,15 +57,6 @@ class CentredRows:
             product[part] -= self.offset[part, None] * totals
         return product
 
-    def column_squares(self) -> Floats:
-        """The sum of the squares in each column, without `mixing`."""
-        values = self.values
-        if sparse.issparse(values):
-            squares = np.bincount(values.indices, np.square(values.data), self.shape[1])
-        else:
-            squares = np.einsum("ij,ij->j", values, values, dtype=np.float64)
-        return np.maximum(squares - self.shape[0] * np.square(self.offset), 0).astype(np.float32)
-
     def map(self, weights: ArrayLike) -> LinearMap:
         """The map that centres any row as these were, and multiplies it by `weights`."""
         return LinearMap(self.mean, np.asarray(weights), self.scale, self.columns)

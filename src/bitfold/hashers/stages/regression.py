@@ -28,11 +28,9 @@ _FLOOR = -30.0
 
 def fit_ridge(rows: CentredRows, targets: Floats) -> LinearMap:
     """Solve for centred `targets` by conjugate gradients, which keep sparse rows sparse."""
-    # Jacobi's preconditioner saves steps where some columns are far larger, as common words are.
-    factors = 1 / (rows.column_squares()[:, None] + np.float32(_LINEAR_PENALTY))
     residual = rows.transposed_times(targets)
-    weights, direction = np.zeros_like(residual), factors * residual
-    squares = _column_dots(residual, direction)
+    weights, direction = np.zeros_like(residual), residual.copy()
+    squares = _column_dots(residual, residual)
     enough = _TOLERANCE**2 * squares
     for _ in track(range(_MAX_STEPS), "Regression"):
         image = rows.transposed_times(rows.times(direction))
@@ -40,12 +38,11 @@ def fit_ridge(rows: CentredRows, targets: Floats) -> LinearMap:
         step = squares / np.maximum(_column_dots(direction, image), 1e-30)
         weights += step * direction
         residual -= step * image
-        descent = factors * residual
-        previous, squares = squares, _column_dots(residual, descent)
+        previous, squares = squares, _column_dots(residual, residual)
         if np.all(squares <= enough):
             break
         direction *= squares / np.maximum(previous, 1e-30)
-        direction += descent
+        direction += residual
     return rows.map(weights)
 
 
