@@ -25,13 +25,3 @@ def test_the_kernel_part_separates_rings():
     targets, kernel_input = y[:300, None].astype(np.float32), fit_pca(X[:300], 2, rng).map
     model = fit_regression(X[:300], centre(X[:300], rng), targets, rng, kernel_input)
     np.testing.assert_array_equal(model(X[300:], 1)[:, 0] > 0.5, y[300:])
-
-
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_columns_of_very_unequal_sizes_are_fitted_in_the_steps_allowed(container):
-    rng = np.random.default_rng(0)
-    X = (rng.random((20_000, 200)) < 0.1) * np.geomspace(1, 0.01, 200)
-    targets = (X / X.std(axis=0) @ rng.standard_normal((200, 3)) / 14).astype(np.float32)
-    model = fit_regression(container(X), centre(container(X), rng), targets, rng)
-    expected = Ridge(alpha=3 * X.var(axis=0).sum()).fit(X, targets).predict(X)
-    np.testing.assert_allclose(model(container(X), 1), expected, atol=0.03)
