@@ -21,7 +21,9 @@ MISSES = np.geomspace(0.32, 0.0025, 8)
 # Enough rows for a first k-th hit that means something, whatever the size of the nearest cell.
 N_SEEDS = 100
 # A row that is reached by a link is a cache miss, and takes as long as this many in a cell.
-WALK_COST = 3
+_WALK_COST = 3
+# With this many, estimates lose too few hits to count.
+SURE_DEVIATIONS = 3
 # A scan of every cell is shared in a batch, where a row takes a third as long as for one query.
 _FULL_SCAN_COST = 2 / 3
 # Scanning this many times the rows that are needed counts as no more.
@@ -52,13 +54,18 @@ class Effort(NamedTuple):
     @classmethod
     def walk(cls, k: int, margin: float, cell_margin: float, size: int, z: float) -> "Effort":
         """A walk that has taken half as long as a scan of all `size` rows gives way to that."""
-        budget = math.ceil(size / (2 * WALK_COST))
+        budget = math.ceil(size / (2 * _WALK_COST))
         return cls(max(N_SEEDS, k), cell_margin, margin, budget, z)
 
     @classmethod
     def from_itself(cls, k: int, margin: float, z: float) -> "Effort":
         """For a stored row. Only among a crowd of near copies does the budget matter."""
         return cls(_core.search.from_itself, 0, margin, 1024 * k, z)
+
+
+def search_cost(n_scanned: int, n_walked: int) -> int:
+    """The work of a search, in scanned rows."""
+    return n_scanned + _WALK_COST * n_walked
 
 
 def deviations(recall: float) -> float:

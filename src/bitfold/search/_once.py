@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 from bitfold import _core
 from bitfold._common.arrays import Floats, chunks, row_norms, sample_rows
 from bitfold.search._cells import Cells
-from bitfold.search._efforts import DEFAULT_RECALL, RANKS, WALK_COST, Effort, deviations
+from bitfold.search._efforts import (
+    DEFAULT_RECALL,
+    RANKS,
+    SURE_DEVIATIONS,
+    Effort,
+    deviations,
+    search_cost,
+)
 from bitfold.search._parts import Part, Parts, build_part
 from bitfold.search._searcher import Choice, Searcher
 from bitfold.search._vectors import Rows, Vectors
@@ -65,11 +72,11 @@ def _of_own_rows(vectors: Vectors, k: int, seed: int, n_threads: int) -> tuple[F
     def request(effort: Effort) -> _core.search.Request:
         return _core.search.Request(rank, math.inf, [effort])
 
-    true, *_ = searcher.trial(sample, request(Effort.everything(3)), n_threads)
+    true, *_ = searcher.trial(sample, request(Effort.everything(SURE_DEVIATIONS)), n_threads)
     for margin in _MARGINS:
         walk = request(Effort.from_itself(rank, margin, deviations(_RECALL)))
         found, _, n_scanned, n_walked = searcher.trial(sample, walk, n_threads)
-        if n_scanned + WALK_COST * n_walked > n * len(sample) / 2:
+        if search_cost(n_scanned, n_walked) > n * len(sample) / 2:
             break
         recalls = np.mean(found[:, :k] <= true[:, k - 1, None], axis=1)
         if recalls.mean() - 3 * recalls.std() / math.sqrt(len(sample)) >= DEFAULT_RECALL:

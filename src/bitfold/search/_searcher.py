@@ -11,7 +11,7 @@ from bitfold._common.arrays import Floats, chunks
 from bitfold._common.checks import Features, check_features
 from bitfold._common.ragged import Ragged, concatenated, from_hits
 from bitfold.search._cells import Cells
-from bitfold.search._efforts import RANKS, Effort, deviations
+from bitfold.search._efforts import RANKS, SURE_DEVIATIONS, Effort, deviations
 from bitfold.search._exact import Blocks
 from bitfold.search._parts import Part, Parts
 from bitfold.search._vectors import STORED_TYPES, Rows, Vectors
@@ -25,8 +25,6 @@ _MOST_SPARSE_MEASURED = 64
 _MOST_ESTIMATED_HITS = 2048
 # From here on, an exact search pays for preparing the rows.
 _MIN_EXACT_BATCH = 24
-# Where every code is scanned, measuring a few more rows costs little.
-_LEAST_UNTRIED_DEVIATIONS = 3
 _QUICK_TYPES = frozenset(STORED_TYPES)
 
 
@@ -167,7 +165,8 @@ class Searcher:
 
     def _effort(self, part: Part, n_allowed: int, k: int, recall: float) -> Effort:
         if part.trial is None:
-            return Effort.everything(max(deviations(recall), _LEAST_UNTRIED_DEVIATIONS))
+            # Where every code is scanned, measuring a few more rows costs little.
+            return Effort.everything(max(deviations(recall), SURE_DEVIATIONS))
         density = part.size / self._choice.size
         # The few rows that a filter leaves are scattered, and each takes twice as long to scan.
         return part.trial.cheapest(

@@ -16,12 +16,10 @@ from bitfold import _core
 from bitfold._common.arrays import Floats, sample_rows, unit_rows
 from bitfold._common.progress import track
 from bitfold.search._cells import Cells
-from bitfold.search._efforts import MISSES, RANKS, WALK_COST, Effort, Trial
+from bitfold.search._efforts import MISSES, RANKS, SURE_DEVIATIONS, Effort, Trial, search_cost
 from bitfold.search._vectors import Rows, Vectors
 
 _N_OWN = 256
-# With this many, estimates lose too few hits to count.
-_DEVIATIONS = 3
 # For each of RANKS, the walk's margin that divides the misses by e. Real queries from another
 # subject needed this much on images, words and sentences alike, so no trial settles for less.
 _CAUTIONS = (0.045, 0.024)
@@ -177,7 +175,7 @@ class Tester:
         def cost_of(margins: _Margins) -> float:
             asked = self._kinds[0].asked[: len(misses[0]) // 4]
             *_, n_scanned, n_walked = self._walk(asked, k, margins)
-            return (n_scanned + WALK_COST * n_walked) / len(asked)
+            return search_cost(n_scanned, n_walked) / len(asked)
 
         @functools.cache
         def misses_of(number: int, margins: _Margins) -> NDArray[np.float64]:
@@ -213,7 +211,7 @@ class Tester:
 
     def _walk(self, asked: NDArray[Any], k: int, margins: _Margins) -> tuple[Any, Any, int, int]:
         size = len(self._cells.rows)
-        return self._search(asked, k, Effort.walk(k, *margins, size, _DEVIATIONS))
+        return self._search(asked, k, Effort.walk(k, *margins, size, SURE_DEVIATIONS))
 
     def _needs_of_near_copies(self) -> Floats:
         """For rows that have moved a third of the way to a neighbour, to find where they were."""
@@ -244,7 +242,7 @@ class Tester:
         return points.astype(np.promote_types(points.dtype, np.float32), copy=False)
 
     def _kind(self, points: NDArray[Any], asked: NDArray[Any], n_errors: float) -> _Kind:
-        distances, rows, *_ = self._search(asked, RANKS[-1], Effort.everything(_DEVIATIONS))
+        distances, rows, *_ = self._search(asked, RANKS[-1], Effort.everything(SURE_DEVIATIONS))
         return _Kind(points, asked, distances, rows, n_errors)
 
     def _search(self, asked: NDArray[Any], k: int, effort: Effort) -> tuple[Any, Any, int, int]:
