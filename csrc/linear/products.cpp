@@ -13,7 +13,9 @@ namespace {
 constexpr double nanoseconds_per_dense_term = 0.03;
 constexpr double nanoseconds_per_sparse_term = 0.2;
 constexpr int64_t min_rows_for_panels = 2 * tile_rows;
-constexpr int64_t block_floats = 1 << 15;  // A block of centred rows stays in the L2 cache.
+constexpr int64_t sparse_panel_cols = 64;
+constexpr int64_t min_uses_for_panels = 16;  // of each row of a sparse product's dense factor
+constexpr int64_t block_floats = 1 << 15;    // A block of centred rows stays in the L2 cache.
 
 Centre<float> centre_for(const Kernels& kernels, const float*) { return kernels.centre_float; }
 Centre<double> centre_for(const Kernels& kernels, const double*) { return kernels.centre_double; }
@@ -134,9 +136,30 @@ bool project(Context& context, Csr<T> rows, double scale, const double* origin,
 
 void multiply(Context& context, Csr<float> left, Matrix<const float> right, Matrix<float> out) {
   const Kernels& kernels = linear::kernels();
-  for_sparse_rows(context, left, right.cols, [&](int64_t begin, int64_t end) {
-    kernels.multiply_sparse(left, begin, right, out.slice(begin, end - begin));
-  });
+  if (left.offsets[left.rows] < min_uses_for_panels * right.rows) {
+    for_sparse_rows(context, left, right.cols, [&](int64_t begin, int64_t end) {
+      kernels.multiply_sparse(left, begin, right, out.slice(begin, end - begin));
+    });
+    return;
+  }
+  // A few columns at a time, copied onto whole cache lines, stay cached and fill whole vectors.
+  const AlignedArray<float> copy(right.rows * round_up(lesser(right.cols, sparse_panel_cols), 16));
+  for (int64_t first = 0; first < right.cols; first += sparse_panel_cols) {
+    const int64_t count = lesser(right.cols - first, sparse_panel_cols);
+    const int64_t padded = round_up(count, 16);
+    for (int64_t j = 0; j < right.rows; ++j) {
+      float* row = copy.data() + j * padded;
+      std::fill(std::copy_n(right.row(j) + first, count, row), row + padded, 0.0f);
+    }
+    const Matrix<const float> panel{copy.data(), right.rows, padded, padded};
+    for_sparse_rows(context, left, padded, [&](int64_t begin, int64_t end) {
+      float sums[sparse_panel_cols];
+      for (int64_t i = begin; i < end; ++i) {
+        kernels.multiply_sparse(left, i, panel, {sums, 1, padded, padded});
+        std::copy_n(sums, count, out.row(i) + first);
+      }
+    });
+  }
 }
 
 template bool project(Context&, Matrix<const float>, Centring, Matrix<const float>, Output);

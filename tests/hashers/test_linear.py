@@ -52,6 +52,15 @@ def test_sparse_product_agrees_with_scipy(simd_level, size):
     np.testing.assert_allclose(multiply(X, linear.weights, 2), X @ linear.weights, atol=1e-3)
 
 
+@pytest.mark.parametrize("n_outputs", [3, 14, 64, 70, 140])
+def test_a_sparse_product_gives_a_row_the_same_alone_as_among_many(simd_level, n_outputs):
+    X, linear = random_problem(200, 30, n_outputs)
+    X = sparse.csr_array(X.astype(np.float32))
+    whole = multiply(X, linear.weights, 2)
+    np.testing.assert_allclose(whole, X @ linear.weights, atol=1e-3)
+    np.testing.assert_array_equal(multiply(X[:2], linear.weights, 2), whole[:2])
+
+
 def test_bits_are_packed_within_rows_with_the_first_one_highest(simd_level):
     positive = LinearMap(np.zeros(10), np.eye(10))(np.ones((2, 10)), packed=True)
     assert positive.tolist() == [[255, 192], [255, 192]]
