@@ -30,11 +30,11 @@ struct Answers {
 void scan_all(const float* points, int64_t n_points, Matrix<const float> queries, Answers answers) {
   const auto scan = kernels().scan;
   answers.clear();
+  std::vector<Query> all(queries.rows);
+  for (int64_t q = 0; q < queries.rows; ++q) all[q] = {queries.row(q), answers.of(q)};
   for (int64_t first = 0; first < n_points; first += tile_rows) {
-    const int64_t end = lesser(first + tile_rows, n_points);
-    for (int64_t q = 0; q < queries.rows; ++q) {
-      scan(points, queries.cols, first, end, queries.row(q), answers.of(q));
-    }
+    scan(points, queries.cols, first, lesser(first + tile_rows, n_points), all.data(),
+         queries.rows);
   }
 }
 
@@ -55,9 +55,14 @@ void scan_nearest_cells(Cells cells, int64_t n_probes, Matrix<const float> queri
   std::sort(visits.begin(), visits.end());
   const auto scan = kernels().scan;
   answers.clear();
-  for (const auto& [turn, q] : visits) {
+  std::vector<Query> visitors;
+  for (size_t i = 0; i < visits.size(); ++i) {
+    const auto [turn, q] = visits[i];
+    visitors.push_back({queries.row(q), answers.of(q)});
+    if (i + 1 < visits.size() && visits[i + 1].first == turn) continue;
     const int64_t* bounds = cells.offsets + turn % cells.n_cells;
-    scan(cells.points, queries.cols, bounds[0], bounds[1], queries.row(q), answers.of(q));
+    scan(cells.points, queries.cols, bounds[0], bounds[1], visitors.data(), visitors.size());
+    visitors.clear();
   }
 }
 

@@ -21,31 +21,52 @@ BITFOLD_INLINE void offer(Nearest nearest, float square, int64_t row) {
   nearest.rows[place] = row;
 }
 
-void scan(const float* blocks, int64_t n_dimensions, int64_t begin, int64_t end, const float* query,
-          Nearest nearest) {
-  constexpr int n_vectors = block_rows / width;
+constexpr int n_vectors = block_rows / width;
+
+template <int n_queries>
+void scan_together(const float* blocks, int64_t n_dimensions, int64_t begin, int64_t end,
+                   const Query* queries) {
   for (int64_t first = begin - begin % block_rows; first < end; first += block_rows) {
     const float* column = blocks + first * n_dimensions;
-    Floats sums[n_vectors] = {};
+    Floats sums[n_queries][n_vectors] = {};
     for (int64_t j = 0; j < n_dimensions; ++j, column += block_rows) {
       BITFOLD_UNROLL
       for (int v = 0; v < n_vectors; ++v) {
-        const Floats difference = splat(query[j]) - load(column + v * width);
-        sums[v] += difference * difference;
+        const Floats values = load(column + v * width);
+        BITFOLD_UNROLL
+        for (int q = 0; q < n_queries; ++q) {
+          const Floats difference = splat(queries[q].point[j]) - values;
+          sums[q][v] += difference * difference;
+        }
       }
     }
-    float squares[block_rows];
-    uint32_t nearer = 0;
     BITFOLD_UNROLL
-    for (int v = 0; v < n_vectors; ++v) {
-      store(squares + v * width, sums[v]);
-      nearer |= less_mask(sums[v], splat(nearest.squares[nearest.k - 1])) << (v * width);
-    }
-    for (; nearer; nearer &= nearer - 1) {
-      const int64_t row = first + __builtin_ctz(nearer);
-      if (row >= begin && row < end) offer(nearest, squares[row - first], row);
+    for (int q = 0; q < n_queries; ++q) {
+      const Nearest nearest = queries[q].nearest;
+      float squares[block_rows];
+      uint32_t nearer = 0;
+      BITFOLD_UNROLL
+      for (int v = 0; v < n_vectors; ++v) {
+        store(squares + v * width, sums[q][v]);
+        nearer |= less_mask(sums[q][v], splat(nearest.squares[nearest.k - 1])) << (v * width);
+      }
+      for (; nearer; nearer &= nearer - 1) {
+        const int64_t row = first + __builtin_ctz(nearer);
+        if (row >= begin && row < end) offer(nearest, squares[row - first], row);
+      }
     }
   }
+}
+
+void scan(const float* blocks, int64_t n_dimensions, int64_t begin, int64_t end,
+          const Query* queries, int64_t n_queries) {
+  // Queries share each load, and eight sums hide the latency of one.
+  constexpr int together = greater(8 / n_vectors, 1);
+  int64_t q = 0;
+  for (; q + together <= n_queries; q += together) {
+    scan_together<together>(blocks, n_dimensions, begin, end, queries + q);
+  }
+  for (; q < n_queries; ++q) scan_together<1>(blocks, n_dimensions, begin, end, queries + q);
 }
 
 // Two points at distance d have the affinity 1 / (1 + steepness d^2).

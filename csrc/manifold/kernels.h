@@ -18,10 +18,15 @@ struct Nearest {
   int64_t k;
 };
 
+struct Query {
+  const float* point;
+  Nearest nearest;
+};
+
 struct Kernels {
-  // Offers the points from `begin` up to `end` to `nearest`.
+  // Offers the points from `begin` up to `end` to each query.
   void (*scan)(const float* blocks, int64_t n_dimensions, int64_t begin, int64_t end,
-               const float* query, Nearest nearest);
+               const Query* queries, int64_t n_queries);
   // Moves the rows from `begin` up to `end` by one step of refine_layout.
   void (*move)(Csr<float> walk, Matrix<const float> from, Matrix<float> to, int64_t begin,
                int64_t end, float rate, uint64_t seed);

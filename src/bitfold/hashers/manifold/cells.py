@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bitfold import _core
 from bitfold._common.arrays import Floats
+from bitfold._common.column import aligned_empty
 from bitfold._common.kmeans import kmeans
 from bitfold._common.threads import resolve_threads
 
@@ -61,7 +62,9 @@ def build_cells(
 def _blocks(points: Floats) -> Floats:
     size = _core.manifold.BLOCK_ROWS
     padded = np.pad(points, ((0, -len(points) % size), (0, 0)))
-    return np.ascontiguousarray(padded.reshape(-1, size, points.shape[1]).transpose(0, 2, 1))
+    blocks = aligned_empty((len(padded) // size, points.shape[1], size), np.float32)
+    blocks[:] = padded.reshape(-1, size, points.shape[1]).transpose(0, 2, 1)
+    return blocks
 
 
 def _one_cell(points: Floats) -> Cells:
