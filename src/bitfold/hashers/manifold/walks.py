@@ -47,7 +47,7 @@ def diffusion_map(
     order = reverse_cuthill_mckee(step, symmetric_mode=True)
     step = step[order][:, order]
     signals = _signals(points, _SIGNALS_PER_COMPONENT * n_components, rng)[order]
-    watched = slice(None, None, 1 + len(points) // _WATCHED_ROWS)
+    stride = 1 + len(points) // _WATCHED_ROWS
     span = min(_SPAN * n_components, _SPAN_PER_DIMENSION * points.shape[1])
     limit = time or int(np.clip(_ROW_STEPS // len(points), *_TIME_LIMITS))
     elapsed = 0
@@ -56,9 +56,12 @@ def diffusion_map(
             signals = multiply(step, signals, n_threads)
         elapsed = checkpoint
         signals = _standardized(signals)
-        if time is None and effective_rank(_spectrum(signals[watched], n_threads)[1]) < span:
-            break
-    directions, _, axes = _spectrum(signals, n_threads)
+        if time is None:
+            directions, variances, axes = _spectrum(signals[::stride], n_threads)
+            if effective_rank(variances) < span:
+                break
+    if time is not None or stride > 1:
+        directions, _, axes = _spectrum(signals, n_threads)
     return unit_rows(directions @ axes[:, :n_components])[np.argsort(order)], elapsed
 
 
