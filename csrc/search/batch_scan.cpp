@@ -46,7 +46,8 @@ void BatchScan::scan_piece(uint32_t cell, const Ask* first, const Ask* last, con
     for (; first < last && n < queries_per_tile; ++first) {
       if (!queries_[first->query].wants_more) continue;
       float* keys = results_.data() + 2 * n * most_estimates;
-      tile[n] = {rounded_for(first->query, cell, is_local, n), first->distance, keys,
+      const RoundedQuery rounded = rounded_for(first->query, cell, is_local, n);
+      tile[n] = {rounded, is_local ? rounded.local_distance : first->distance, keys,
                  keys + most_estimates};
       askers[n++] = first->query;
     }

@@ -59,7 +59,7 @@ RoundedQuery round_query(const float* values, const float* origin, int64_t recor
     }
     __builtin_memset(to + n_bytes, 0, sizeof(Trailer));
   }
-  return {bytes, step, lane_sum<int32_t>(sums), 0};
+  return {bytes, step, lane_sum<int32_t>(sums), 0, 0};
 }
 
 float squared_distance(const float* a, const float* b, int64_t n) {
@@ -206,7 +206,7 @@ void estimate_by(const Estimator& given, const uint32_t* positions, int64_t coun
         roundings.least_distances[i] = query.least_distance;
       }
       trailers[i] = read<Trailer>(record + size - sizeof(Trailer));
-      distances[i] = estimator.centre_distances[cell];
+      distances[i] = origin ? query.local_distance : estimator.centre_distances[cell];
       sums[i] = Ints{};
       for (int64_t at = 0; at < size; at += vector_bytes) {
         sums[i] = add_field_products<bits_per_dimension>(sums[i], load(record + at),

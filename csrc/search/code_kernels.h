@@ -45,6 +45,7 @@ struct RoundedQuery {
   float step;
   int32_t sum;
   float least_distance;  // from a centre, as far as the error is concerned
+  float local_distance;  // from the origin, if that is a centre
 };
 
 // Centres, of 7 bits a dimension about 64, in blocks that interleave four bytes of each.

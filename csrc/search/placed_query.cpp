@@ -6,11 +6,21 @@
 #include "core/bits.h"
 
 namespace bitfold::search {
+namespace {
+
+float distance_in_floats(const Centres& centres, uint32_t cell, const float* values, int64_t n) {
+  const float square = code_kernels().squared_distance(values, centres.values + cell * n, n);
+  return square < 1e36f ? std::sqrt(square) : 1e18f;
+}
+
+}  // namespace
 
 RoundedQuery round_about(const Centres& centres, uint32_t cell, const float* values, float length,
                          int64_t record_bytes, int8_t* bytes) {
-  const float* centre = centres.values + cell * dimensions_of(record_bytes);
-  RoundedQuery rounded = code_kernels().round_query(values, centre, record_bytes, bytes);
+  const int64_t n = dimensions_of(record_bytes);
+  RoundedQuery rounded =
+      code_kernels().round_query(values, centres.values + cell * n, record_bytes, bytes);
+  rounded.local_distance = distance_in_floats(centres, cell, values, n);
   // Placing the query in floats has moved it by this much of a code's error.
   rounded.least_distance = 1e-5f * length;
   return rounded;
@@ -53,15 +63,13 @@ bool PlacedQuery::measure_centres() {
   shared_ = kernels.round_query(values, nullptr, record_bytes_,
                                 reinterpret_cast<int8_t*>(values + 2 * n));
   shared_.least_distance = length_ / most_shared_ratio;
-  if (centres.n_local < centres.count) {
-    kernels.centre_distances(shared_, square, centres.rounded, record_bytes_, distances_.data());
-  }
+  kernels.centre_distances(shared_, square, centres.rounded, record_bytes_, distances_.data());
   for (int64_t i = 0; i < centres.n_local; ++i) {
     const uint32_t cell = centres.local[i];
     if (cell >= centres.count) refuse_damage();
-    const float distance =
-        std::sqrt(kernels.squared_distance(values, centres.values + cell * n, n));
-    distances_[cell] = distance < 1e18f ? distance : 1e18f;
+    // Any nearer, and bytes are too coarse to choose cells by.
+    if (distances_[cell] > shared_.least_distance) continue;
+    distances_[cell] = distance_in_floats(centres, cell, values, n);
   }
   std::fill(distances_.begin() + centres.count, distances_.end(), taken);
   unlisted_ = distances_;
