@@ -69,6 +69,13 @@ class HeldSearcher {
     }));
   }
 
+  int64_t count_scanned(py::handle asked, const Request& request, int n_threads) const {
+    const Queries queries = view_queries(asked);
+    return run(n_threads, [&](Context& context) {
+      return searcher_->count_scanned(context, queries, request);
+    });
+  }
+
   Array<int64_t> peel(const Request& request, bool chains) const {
     return claimants_by(rows_.size(), 1, [&](Context& context, int64_t* claimants) {
       searcher_->peel(context, request, chains, claimants);
@@ -185,6 +192,7 @@ void bind_search(py::module_ module) {
       .def("trial", &HeldSearcher::trial)
       .def("nearest_among", &HeldSearcher::nearest_among)
       .def("within", &HeldSearcher::within)
+      .def("count_scanned", &HeldSearcher::count_scanned)
       .def("peel", &HeldSearcher::peel);
   module.def("distances_from", distances_from);
   module.def("rotate", rotated);

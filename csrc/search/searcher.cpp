@@ -187,6 +187,11 @@ Work Searcher::nearest(Context& context, const Queries& queries, const Request& 
   });
 }
 
+int64_t Searcher::count_scanned(Context& context, const Queries& queries,
+                                const Request& request) const {
+  return for_each_query(context, queries, request, [](int64_t, const auto&) {}).n_scanned;
+}
+
 void Searcher::nearest_among(Context& context, const Queries& queries,
                              Matrix<const int64_t> candidates, bool precise,
                              Matrix<float> distances, Matrix<int64_t> rows) const {

@@ -53,10 +53,15 @@ class Searcher {
   RaggedHits<float> within(Context& context, const Queries& queries, const Request& request,
                            int64_t max_hits) const;
 
+  // The rows whose codes a search of these queries scans.
+  int64_t count_scanned(Context& context, const Queries& queries, const Request& request) const;
+
   // As in core/peel.h, for the allowed rows.
   void peel(Context& context, const Request& request, bool chains, int64_t* claimants) const;
 
  private:
+  class Pool;
+
   using Set = std::vector<uint64_t>;  // empty for all
   static const uint64_t* or_null(const Set& set) { return set.empty() ? nullptr : set.data(); }
 

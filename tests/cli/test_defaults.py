@@ -80,11 +80,12 @@ def test_a_column_named_category_does_not_change_the_search(run):
     assert recall(run("search index q.npy"), cdist(X[:100], X[100:], "cosine")) >= 0.95
 
 
-def test_recall_and_dtype_are_saved(run, refuse):
+def test_the_options_of_kept_vectors_are_saved(run, refuse):
     np.save("x.npy", X[:50])
-    run("build x.npy --recall 0.99 --dtype float16 -o index")
+    run("build x.npy --recall 0.99 --dtype float16 --quick-build -o index")
     run("info index --json")
-    assert json.loads(run.out)["recall"] == 0.99
+    assert json.loads(run.out)["recall"] == 0.99 and json.loads(run.out)["quick_build"]
+    assert "--quick-build needs" in refuse("build x.npy --quick-build --method itq -o other")
     assert (bitfold.load("index").get(range(50)) == X[:50].astype(np.float16)).all()
     assert "int8" in refuse("build x.npy --dtype int8 -o other")
     assert "--rerank" in refuse("build x.npy --dtype float16 --method itq -o other")

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from bitfold import ITQ, HammingIndex, VectorIndex
+from bitfold import ITQ, HammingIndex, VectorIndex, load, save
 from bitfold.index import _thresholds
+from bitfold.search._pairs import PairSearch
 from tests.index import shapes
 from tests.index.oracle import (
     as_dict,
@@ -146,6 +147,50 @@ def test_99_percent_where_a_few_rows_have_most_of_the_pairs(share):
         for r in (None, 1)
     )
     assert n_found >= 0.99 * n_true > 0
+
+
+@pytest.mark.parametrize("n_copies", [0, 600])
+@pytest.mark.parametrize(("shape", "rerank"), [(shapes.noise, "cosine"), (shapes.decaying, None)])
+def test_a_narrowed_search_finds_99_percent(monkeypatch, tmp_path, shape, rerank, n_copies):
+    """A crowd has nearly all of the pairs, and must not hide the misses among the others."""
+    rows = with_near_copies(np.random.default_rng(0), 25_000, 40, shape)
+    rows[len(rows) - n_copies :] = rows[-1]
+    index = VectorIndex(rerank=rerank, quick_build=True)
+    index.add(rows[:-300])
+    index.add(rows[-300:])
+    index.remove(np.arange(0, 9000, 9))
+    limit = float(np.quantile(index.neighbors(index.ids[:300], 1, recall=1).distances, 0.3))
+    threshold = {"min_similarity": 1 - limit} if rerank else {"radius": limit}
+    widths, keep = [], PairSearch._keep
+    monkeypatch.setattr(PairSearch, "_keep", lambda *given: widths.append(given[2]) or keep(*given))
+    found = index.pairs(**threshold)
+    assert widths[-1] < 0.9
+    true = as_set(*index.pairs(**threshold, recall=1)[:2])
+    scattered = {pair for pair in true if pair[0] < len(rows) - n_copies}
+    assert as_set(*found[:2]) <= true
+    assert len(as_set(*found[:2]) & scattered) >= 0.99 * len(scattered) > 2000
+    save(index, tmp_path / "index")
+    loaded = load(tmp_path / "index")
+    loaded.n_threads = 1
+    assert_same(loaded.pairs(**threshold), found)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("recall", [None, 1])
+@pytest.mark.parametrize("threshold", [{"min_similarity": 0.995}, {"radius": 0.1}])
+def test_chains_lead_out_of_a_crowd_from_any_member(form, recall, threshold):
+    """Rays of rows, 0.09 apart, start at the first row, which also has 1,500 near copies."""
+    rng = np.random.default_rng(0)
+    rays = np.eye(101)[1:, None] * 0.09 * np.arange(1, 4)[:, None]
+    rays[::2, 1] *= 1.07  # This breaks the ray.
+    crowd = np.vstack([1e-4 * rng.normal(size=(1500, 101)), *rays]) + np.eye(101)[0]
+    rows = np.vstack([crowd, rng.normal(size=(300, 101))])
+    ((name, value),) = threshold.items()
+    metric = "euclidean" if name == "radius" else "cosine"
+    is_near = true_distances(rows, rows, metric) <= (value if name == "radius" else 1 - value)
+    index = VectorIndex(rerank=metric).fit(form(rows))
+    groups = as_lists(index.groups(**threshold, recall=recall))
+    assert groups == groups_where(is_near, index.ids) and len(groups) == 51
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

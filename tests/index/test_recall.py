@@ -148,6 +148,18 @@ def test_tight_cells_are_scanned_though_wide_ones_have_nearer_centres():
     assert recall_of(VectorIndex(rerank="cosine").fit(rows), rows, queries) >= 0.95
 
 
+def test_a_quick_build_never_links_and_keeps_the_recall(tmp_path):
+    _, rows, queries = walked()
+    bitfold.save(VectorIndex(quick_build=True).fit(rows[:20_000]), tmp_path / "index")
+    index = bitfold.load(tmp_path / "index")
+    index.add(rows[20_000:])
+    assert index.quick_build and not has_links(index)
+    assert recall_of(index, rows, queries) >= 0.95
+    index.remove(np.arange(16_000))
+    index.add(rows[:16_000])
+    assert not has_links(index)
+
+
 def test_links_lead_into_small_tight_clusters():
     rows, _ = clusters_beside_a_bulk(40)
     (part,) = VectorIndex().fit(rows)._store.items.built_parts.members

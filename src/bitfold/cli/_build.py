@@ -19,7 +19,8 @@ _LEARNED_FROM = {
     "labels": "features and labels",
 }
 _TRUE_DISTANCES = ("euclidean", "cosine", "dot")
-_NOT_FOR_CODES = ("method", "param", "rerank", "graph", "labels", "train_on", "recall", "dtype")
+_FOR_KEPT_VECTORS = ("recall", "dtype", "quick_build")
+_NOT_FOR_CODES = ("method", "param", "rerank", "graph", "labels", "train_on", *_FOR_KEPT_VECTORS)
 
 
 def run(args: Namespace) -> None:
@@ -36,7 +37,7 @@ def run(args: Namespace) -> None:
 def _index_codes(args: Namespace) -> tuple[Dataset, Any, str]:
     for option in _NOT_FOR_CODES:
         if getattr(args, option, None):
-            raise ValueError(f"--{option.replace('_', '-')} is for vectors, and not for --codes")
+            raise ValueError(f"{_flag(option)} is for vectors, and not for --codes")
     data = read_items(args.vectors, args, as_codes=True, n_bits=args.bits)
     index = bitfold.HammingIndex(data.n_bits or 0, args.metric or "hamming")
     index.add(data.X, data.ids)
@@ -63,9 +64,9 @@ def _index_vectors(args: Namespace) -> tuple[Dataset, Any, str]:
         log.info(f"the {taught} shape the codes, but do not rank the hits of --rerank {rerank}")
     hasher.set_params(n_bits=n_bits, random_state=args.seed)
     y, graph = data.y if source == "labels" else None, data.graph if source == "graph" else None
-    options = {name: v for name in ("recall", "dtype") if (v := getattr(args, name)) is not None}
+    options = {name: v for name in _FOR_KEPT_VECTORS if (v := getattr(args, name)) is not None}
     if options and rerank is None:
-        raise ValueError(f"--{next(iter(options))} needs kept vectors; pass --rerank as well")
+        raise ValueError(f"{_flag(next(iter(options)))} needs kept vectors; pass --rerank as well")
     if method == "lsh" and _are_all_equal(data.X):
         # With no mean to learn but the one row, the planes go through the origin.
         hasher.fit(np.outer([1, -1], np.ones(data.X.shape[1])))
@@ -75,6 +76,10 @@ def _index_vectors(args: Namespace) -> tuple[Dataset, Any, str]:
         index = bitfold.VectorIndex(hasher, rerank, **options).fit(data.X, y, graph, data.ids)
     learned = "" if method == "lsh" else f", learned from {_LEARNED_FROM[source]}"
     return data, index, f"{n_bits}-bit {name} codes{learned}; hits rank by {_ranking(rerank)}"
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
 
 
 def _choose_source(args: Namespace, data: Dataset) -> str:

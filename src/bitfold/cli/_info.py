@@ -39,6 +39,7 @@ def _describe_saved(saved: Any) -> dict[str, Any]:
         return facts | {"bits": saved.n_bits, "metric": saved.metric}
     hasher, rerank = getattr(saved, "hasher", saved), getattr(saved, "rerank", None)
     ranking = {"rerank": rerank, "recall": saved.recall if rerank else None}
+    ranking["quick_build"] = getattr(saved, "quick_build", None) or None
     if hasher is None:
         return facts | {"features": saved.n_features if len(saved) else None} | ranking
     return facts | {

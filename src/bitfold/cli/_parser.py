@@ -134,6 +134,12 @@ def _build(commands: Any) -> argparse.ArgumentParser:
         choices=["float16", "float32", "float64", "int8", "uint8"],
         help="keep the vectors in this type (default: one that rounds nothing)",
     )
+    add(
+        "--quick-build",
+        action="store_true",
+        default=None,
+        help="build several times sooner. duplicates is as quick, and search slower",
+    )
     add("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
     add_training(parser)
     add_codes(parser)

@@ -180,8 +180,8 @@ class Items:
         if any(len(vectors) != len(codes) for vectors in kept.values()):
             raise ValueError("the numbers of codes and of vectors differ")
         parts = None
-        if self.ranking is not None and "parts" in state:
-            parts = Parts.restore(state["parts"], kept[self.ranking.name], self.ranking.metric)
+        if self.ranking and self.built_parts and "parts" in state:
+            parts = self.built_parts.restored(state["parts"], kept[self.ranking.name])
         return replace(
             self,
             codes=Column(codes),

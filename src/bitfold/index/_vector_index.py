@@ -31,7 +31,7 @@ from bitfold.index._ranking import Wanted, check_candidates, nearest
 from bitfold.index._schema import Schema, check_values
 from bitfold.index._store import Store
 from bitfold.index._thresholds import BitThreshold, Threshold, VectorThreshold
-from bitfold.search import DEFAULT_RECALL, STORED_TYPES, Vectors
+from bitfold.search import DEFAULT_RECALL, STORED_TYPES, Parts, Vectors
 
 if TYPE_CHECKING:
     from bitfold.hashers import Hasher
@@ -70,6 +70,9 @@ class VectorIndex(Index):
     dtype : {uint8, int8, float16, float32, float64}, optional
         The type of the kept vectors. A float type rounds, and an integer type refuses what does not
         fit. By default nothing is rounded, and the type widens when it has to.
+    quick_build : bool
+        Whether to leave out the links between near rows, which take most of a large build. Pairs
+        and thresholds do not use them. `search` keeps its recall without them, but is slower.
     n_threads : int, optional
         By default, the cores that this process may use.
 
@@ -90,6 +93,7 @@ class VectorIndex(Index):
         *,
         recall: float = DEFAULT_RECALL,
         dtype: DTypeLike | None = None,
+        quick_build: bool = False,
         n_threads: int | None = None,
     ) -> None:
         if hasher is not None and not isinstance(hasher, hashers.Hasher):
@@ -99,6 +103,7 @@ class VectorIndex(Index):
             raise ValueError(f"rerank={rerank!r} needs a hasher, such as PropagationHash()")
         self._rerank = rerank or ("euclidean" if hasher is None else None)
         self._dtype, self.recall = _check_dtype(dtype), recall
+        self._quick_build = check_flag(quick_build, "quick_build")
         encoder = Encoder.around(copy.deepcopy(hasher), self._rerank)
         if dtype is not None and "vectors" not in encoder.kept_names:
             raise ValueError(f"dtype has no use with rerank={rerank!r}, which keeps no vectors")
@@ -129,6 +134,11 @@ class VectorIndex(Index):
     def dtype(self) -> np.dtype[Any] | None:
         """The type that the kept vectors were fixed to, if any."""
         return self._dtype
+
+    @property
+    def quick_build(self) -> bool:
+        """Whether the links between near rows are left out."""
+        return self._quick_build
 
     @property
     def n_bits(self) -> int:
@@ -407,7 +417,7 @@ class VectorIndex(Index):
             )
         )
         n_unequal = len(rows) * (len(rows) - 1) // 2 - len(equal)
-        return len(np.setdiff1d(near, equal)) / max(n_unequal, 1)
+        return len(np.setdiff1d(near, equal, assume_unique=True)) / max(n_unequal, 1)
 
     def _use_threads(self, n_threads: int | None) -> None:
         super()._use_threads(n_threads)
@@ -430,7 +440,10 @@ class VectorIndex(Index):
     def _no_items(self, encoder: Encoder) -> Items:
         kept = {name: Vectors(dtype=self._kept_type(name)) for name in encoder.kept_names}
         ranking = None if self._rerank is None else RANKINGS[self._rerank]
-        return Items.empty(encoder.n_bytes, kept=kept, ranking=ranking, encoder=encoder)
+        parts = ranking and Parts(ranking.metric, may_link=not self._quick_build)
+        return Items.empty(
+            encoder.n_bytes, kept=kept, ranking=ranking, encoder=encoder, built_parts=parts
+        )
 
     def _kept_type(self, name: str) -> np.dtype[Any] | None:
         return self._dtype if name == "vectors" else None
@@ -501,6 +514,7 @@ class VectorIndex(Index):
             "rerank": self._rerank,
             "recall": self._recall,
             "dtype": None if self._dtype is None else self._dtype.name,
+            "quick_build": self._quick_build,
             "n_threads": self.n_threads,
         }
         if encoder.schema is None:
@@ -515,6 +529,7 @@ class VectorIndex(Index):
         check_choice(state["rerank"], "rerank", *([None, *RANKINGS] if hasher else TRUE_DISTANCES))
         self._rerank, self.recall = state["rerank"], state["recall"]
         self._dtype = _check_dtype(state["dtype"])
+        self._quick_build = check_flag(state["quick_build"], "quick_build")
         Index._use_threads(self, state["n_threads"])
         encoder = Encoder.around(hasher, self._rerank, state.get("length"))
         if hasher is None and "codes" in state:

@@ -27,7 +27,7 @@ SURE_DEVIATIONS = 3
 # A scan of every cell is shared in a batch, where a row takes a third as long as for one query.
 _FULL_SCAN_COST = 2 / 3
 # Scanning this many times the rows that are needed counts as no more.
-_FREE = 1.25
+FREE = 1.25
 # No cell beyond this margin can hold a hit.
 _SURE_MARGIN = 1
 # The share of the misses that is allowed for in the choice of the rows to measure.
@@ -134,7 +134,7 @@ class Trial(NamedTuple):
         yield size * _FULL_SCAN_COST, Effort.everything(z)
         margin, share = (at_rank([MISSES] * 2, t) for t in (self.cell_margins, self.cell_shares))
         # In few dimensions a far wider margin costs next to nothing.
-        is_free = self.cell_shares[0] <= _FREE * share
+        is_free = self.cell_shares[0] <= FREE * share
         margin = max(margin, self.cell_margins[0].max(initial=0, where=is_free))
         yield N_SEEDS + size * share, Effort.cells(max(N_SEEDS, k), margin, z)
         if self.walks.size:

@@ -31,7 +31,7 @@ _MAX_PART = 2**31
 _MOST_REMOVED = 1 / 8
 _MIN_ROWS_TO_TRY = 8192  # Fewer are scanned in about the time of a walk.
 _MIN_SCAN_TO_LINK = 256 << 10  # bytes of codes. A shorter scan is about as quick as a walk.
-_MIN_ROWS_FOR_PROGRESS = 50_000
+MIN_ROWS_FOR_PROGRESS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ def build_part(
     n_rows = int(rows[-1]) + 1 - first
     if vectors.is_sparse:
         return Part(first, n_rows, size, size, Postings.build(vectors, first, n_rows, rows))
-    with showing_if_watched(size >= _MIN_ROWS_FOR_PROGRESS):
+    with showing_if_watched(size >= MIN_ROWS_FOR_PROGRESS):
         rng = np.random.default_rng(seed)
         cells = Cells.build(vectors, first, n_rows, rows, metric, rng, n_threads)
         if size < _MIN_ROWS_TO_TRY or cells.frame.is_extreme:
@@ -85,6 +85,7 @@ class Parts:
 
     metric: str
     members: tuple[Part, ...] = ()
+    may_link: bool = True
 
     @property
     def nbytes(self) -> int:
@@ -117,9 +118,9 @@ class Parts:
         for number, part in enumerate(parts):
             if part.size < part.n_built * (1 - _MOST_REMOVED):
                 rows = live(part.first, part.end)
-                parts[number] = build_part(vectors, rows, self.metric, n_threads)
-        parts += [build_part(vectors, rows, self.metric, n_threads) for rows in new]
-        return Parts(self.metric, tuple(parts))
+                parts[number] = build_part(vectors, rows, self.metric, n_threads, self.may_link)
+        parts += [build_part(vectors, rows, self.metric, n_threads, self.may_link) for rows in new]
+        return replace(self, members=tuple(parts))
 
     def select(self, rows: Rows) -> "Parts":
         """The parts for a copy of the vectors that has only `rows`, which are all that are left."""
@@ -129,7 +130,7 @@ class Parts:
             if part.size < part.n_rows:
                 structure = structure.select(rows[first : first + part.size] - part.first)
             parts.append(Part(first, part.size, part.n_built, part.size, structure, part.trial))
-        return Parts(self.metric, tuple(parts))
+        return replace(self, members=tuple(parts))
 
     def twins(self, vectors: Vectors, metric: str, live: LiveRows, n_threads: int) -> "Parts":
         """Parts of the same rows for thresholds on `vectors` by `metric`."""
@@ -148,8 +149,8 @@ class Parts:
             for part in self.members
         ]
 
-    @classmethod
-    def restore(cls, states: list[State], vectors: Vectors, metric: str) -> "Parts":
+    def restored(self, states: list[State], vectors: Vectors) -> "Parts":
+        """These empty parts, filled from what `export` gave."""
         parts, first = [], 0
         for state in states:
             n_rows = check_integer(state["n_rows"], "n_rows", 1, len(vectors) - first)
@@ -157,9 +158,9 @@ class Parts:
             if vectors.is_sparse:
                 structure = Postings.restore(state, n_rows)
             else:
-                structure = Cells.restore(state, metric, vectors.width, n_rows)
+                structure = Cells.restore(state, self.metric, vectors.width, n_rows)
             trial = Trial.restore(state["trial"]) if "trial" in state else None
             n_built = check_integer(state["n_built"], "n_built", n_rows)
             parts.append(Part(first, n_rows, n_built, n_rows, structure, trial))
             first += n_rows
-        return cls(metric, tuple(parts))
+        return replace(self, members=tuple(parts))

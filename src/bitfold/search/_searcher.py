@@ -13,6 +13,7 @@ from bitfold._common.ragged import Ragged, concatenated, from_hits
 from bitfold.search._cells import Cells
 from bitfold.search._efforts import RANKS, SURE_DEVIATIONS, Effort, deviations
 from bitfold.search._exact import Blocks
+from bitfold.search._pairs import PairSearch
 from bitfold.search._parts import Part, Parts
 from bitfold.search._vectors import STORED_TYPES, Rows, Vectors
 
@@ -106,7 +107,8 @@ class Searcher:
         k: int = _core.search.every_hit,
     ) -> Ragged:
         """The hits within `limit`, or the nearest `k` of them."""
-        native, request = self._plan_threshold(limit, recall, self._is_stored(Q), k)
+        native, efforts = self._plan_threshold(limit, recall, self._is_stored(Q))
+        request = _core.search.Request(k, limit, efforts)
         found, is_stored = [], self._is_stored(Q)
         is_plain = k == _core.search.every_hit and self._is_acute(limit)
         for batch in [Q] if is_stored else self._vectors.as_queries(Q):
@@ -123,15 +125,14 @@ class Searcher:
     ) -> tuple[Rows, Rows, Floats]:
         """Each pair once, the earlier row first, by distance and then by rows."""
         rows = self._choice.listed(len(self._vectors))
-        native, request = self._plan_threshold(limit, recall, True, _core.search.every_hit)
+        native, efforts = self._plan_threshold(limit, recall, True)
         max_hits = min(2 * max_pairs, _core.search.every_hit)
         self._refuse_by_sample(rows, limit, max_hits, n_threads)
         if self._is_exact_batch(native, rows) and self._is_acute(limit):
             one, other, distances = self._blocks(n_threads).pairs(limit, max_hits)
         else:
-            rows = rows[self._by_locality(rows)]
-            offsets, distances, other = native.within(rows, request, max_hits, n_threads)
-            one = np.repeat(rows, np.diff(offsets))
+            search = PairSearch(native, limit, efforts, max_hits, n_threads)
+            one, other, distances = search.run(rows[self._by_locality(rows)], recall)
         left, right = np.minimum(one, other), np.maximum(one, other)
         _, once = np.unique(left * len(self._vectors) + right, return_index=True)
         if len(once) > max_pairs:
@@ -142,12 +143,10 @@ class Searcher:
     def peel(self, limit: float, recall: float, chains: bool) -> Rows:
         """For each row, the one that claims it or -1, as csrc/core/peel.h describes."""
         # Only one of a pair asks, so these margins are for half the misses.
-        native, request = self._plan_threshold(
-            limit, (1 + recall) / 2, True, _core.search.every_hit
-        )
+        native, efforts = self._plan_threshold(limit, (1 + recall) / 2, True)
         if recall == 1 and not self._vectors.is_sparse:
             native = self._plain
-        return native.peel(request, chains)
+        return native.peel(_core.search.Request(_core.search.every_hit, limit, efforts), chains)
 
     def _native(self, parts: tuple[Part, ...], live: Mask | None) -> _core.search.Searcher:
         rows, mask, _ = self._choice
@@ -174,18 +173,16 @@ class Searcher:
         )
 
     def _plan_threshold(
-        self, limit: float, recall: float, are_stored: bool, k: int
-    ) -> tuple[_core.search.Searcher, _core.search.Request]:
+        self, limit: float, recall: float, are_stored: bool
+    ) -> tuple[_core.search.Searcher, list[Effort]]:
         if self._vectors.is_sparse or recall == 1:
-            native = self._indexed if self._vectors.is_sparse else self._plain
-            return native, _core.search.Request(k, limit, [])
-        efforts = [
+            return self._indexed if self._vectors.is_sparse else self._plain, []
+        return self._indexed, [
             part.trial.for_threshold(recall, limit, are_stored)
             if part.trial
             else Effort.everything(deviations(recall) + 2)
             for part in self._parts
         ]
-        return self._indexed, _core.search.Request(k, limit, efforts)
 
     def _nearest_in(
         self, batch: Any, native: _core.search.Searcher, request: Any, k: int, n_threads: int

@@ -20,7 +20,8 @@ def _hamming_index(saved: Saved) -> Saved:
 def _vector_index(saved: Saved) -> Saved:
     # These two served the search alone. The first search makes what has taken their place.
     fields = {name: value for name, value in saved.fields.items() if name not in ("sizes", "cells")}
-    return Saved("index", "vector_index", fields | {"recall": 0.95, "dtype": None})
+    settings = {"recall": 0.95, "dtype": None, "quick_build": False}
+    return Saved("index", "vector_index", fields | settings)
 
 
 def _transformer(saved: Saved) -> Saved:
