@@ -114,6 +114,10 @@ void CellSearch::explore(const Cells& cells, Eligible eligible, const Effort& ef
   walk_margin_ = effort.walk_margin;
   is_walking_ = effort.walk_budget > 0 && cells.links;
   if (effort.n_seeds == every_hit) return scan(0, cells.size);
+  if (effort.is_fixed()) {
+    return for_each_fixed_cell(cells.centres, query, effort, limit,
+                               [&](uint32_t cell) { scan_cell(cell); });
+  }
 
   if (is_walking_ && effort.n_seeds == from_itself) {
     if (own >= cells.size) refuse_damage();
@@ -135,16 +139,15 @@ void CellSearch::explore(const Cells& cells, Eligible eligible, const Effort& ef
     scan(0, cells.size);
     return false;
   };
-  const auto bound = [&] { return effort.is_fixed() ? limit : contenders.bound(); };
   for (;; query.skip_cell()) {
     if (!walk_on()) return;
     if (!query.has_cell()) return;
-    if (query.distance_from(query.cell()) - reference > effort.reach(bound())) break;
+    if (query.distance_from(query.cell()) - reference > effort.reach(contenders.bound())) break;
     scan_cell(query.cell());
   }
   for (uint32_t cell = 0, count = cells.centres.count; cell < count; ++cell) {
     const float mean_key = cells.centres.mean_key(cell, query.distance_from(cell));
-    if (mean_key <= bound() * (1 + effort.walk_margin)) scan_cell(cell);
+    if (mean_key <= contenders.bound() * (1 + effort.walk_margin)) scan_cell(cell);
   }
   walk_on();
 }

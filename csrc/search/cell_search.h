@@ -36,6 +36,18 @@ struct Effort {
   float reach(float key) const { return 2 * cell_margin * std::sqrt(std::max(key, 0.0f)); }
 };
 
+// Visits the cells that a fixed effort scans for hits up to `limit`.
+template <typename Visit>
+void for_each_fixed_cell(const Centres& centres, const PlacedQuery& query, const Effort& effort,
+                         float limit, Visit&& visit) {
+  const float nearest = query.distance_from(query.cell());
+  const float reach = effort.n_seeds == every_hit ? no_limit : effort.reach(limit);
+  for (uint32_t cell = 0; cell < centres.count; ++cell) {
+    const float distance = query.distance_from(cell);
+    if (distance - nearest <= reach || centres.mean_key(cell, distance) <= limit) visit(cell);
+  }
+}
+
 // Sets of positions, or null for all.
 struct Eligible {
   const uint64_t* allowed;  // may be hits

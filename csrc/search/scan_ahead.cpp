@@ -26,19 +26,13 @@ std::vector<ScannedAhead> Searcher::scan_ahead(Context& context, size_t part_num
     query.load(queries.rows, queries.row(q));
     if (all_tie(query) || !placed.place(cells.frame, cells.centres, query)) continue;
     placed.skip_empty_cells(cells, or_null(live_positions_[part_number]));
-    const float nearest = placed.distance_from(placed.cell());
     const float limit = cells.frame.key_of(query, request.limit);
     ScannedAhead& own = *added.emplace_back(&scanned[q - begin]);
-    own.nearest_centre = nearest;
+    own.nearest_centre = placed.distance_from(placed.cell());
     own.contenders.reset(request.k, limit, effort.z);
     batch.add(placed, part.position_of(queries.are_stored ? queries.row(q) : no_row));
-    const float reach = effort.n_seeds == every_hit ? no_limit : effort.reach(limit);
-    for (uint32_t cell = 0; cell < cells.centres.count; ++cell) {
-      const float distance = placed.distance_from(cell);
-      if (distance - nearest <= reach || cells.centres.mean_key(cell, distance) <= limit) {
-        batch.ask(cell, distance);
-      }
-    }
+    for_each_fixed_cell(cells.centres, placed, effort, limit,
+                        [&](uint32_t cell) { batch.ask(cell, placed.distance_from(cell)); });
   }
   batch.scan_all(context, [&](int64_t number, const Estimates& rows) {
     ScannedAhead& own = *added[number];
