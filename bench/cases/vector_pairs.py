@@ -67,7 +67,7 @@ def _search(index: Any, X: Rows, rows: NDArray[Any], n_probes: int, k: int | Non
     return np.repeat(rows, is_pair.sum(axis=1)), found[is_pair]
 
 
-def pairs(factory: str, counts: tuple[int | None, ...]) -> Contest:
+def pairs(quick_build: bool, factory: str, counts: tuple[int | None, ...]) -> Contest:
     """faiss gets the fewest probes, and then the fewest hits of `counts`, that reach the recall."""
     X = with_copies(made_embeddings("million")[:1_000_000])
     sample, tried = Sample(X), _built(X, factory)
@@ -79,8 +79,8 @@ def pairs(factory: str, counts: tuple[int | None, ...]) -> Contest:
     )
 
     def ours(n_threads: int) -> Any:
-        index = bitfold.VectorIndex(rerank="cosine", n_threads=n_threads).fit(X)
-        return index.pairs(min_similarity=SIMILARITY)[:2]
+        index = bitfold.VectorIndex(rerank="cosine", quick_build=quick_build, n_threads=n_threads)
+        return index.fit(X).pairs(min_similarity=SIMILARITY)[:2]
 
     def check(found: Pairs, theirs: Pairs) -> None:
         assert min(sample.recall(found), sample.recall(theirs)) >= RECALL
@@ -92,10 +92,32 @@ def pairs(factory: str, counts: tuple[int | None, ...]) -> Contest:
     return Contest(ours, {name: peer}, check)
 
 
+def crowds(job: str) -> Contest:
+    """Near copies of five rows, and a few others. The peer is ten jobs of a tenth the size."""
+    X, rng = made_embeddings("dictionary"), np.random.default_rng(0)
+
+    def prepared(n: int) -> Any:
+        copies = X[rng.integers(5, size=n)] + rng.standard_normal((n, X.shape[1]), np.float32) / 300
+        index = bitfold.VectorIndex(rerank="cosine", quick_build=True, n_threads=1)
+        index.add(np.vstack([X[: n // 100], copies]))
+        return partial(getattr(index, job), min_similarity=0.99)
+
+    def check(found: Any, tenth: Any) -> None:
+        assert len(found.ids) >= 333_330 and len(tenth.ids) >= 33_333
+
+    whole, tenth = prepared(333_330), prepared(33_333)
+    peers = {"bitfold on a tenth, ten times": lambda: [tenth() for _ in range(10)][-1]}
+    return Contest(lambda _: whole(), peers, check)
+
+
+_QUANTIZED, _WHOLE = ("IVF1024,PQ96x4fs,RFlat", (8, 16, 32, 64)), ("IVF4096,Flat", (None,))
+
 CASES = [
-    Case(f"Pairs among 1M x 384, with the build, beside {name}", 2, partial(pairs, *setting))
-    for name, setting in {
-        "whole vectors": ("IVF4096,Flat", (None,)),
-        "quantized ones": ("IVF1024,PQ96x4fs,RFlat", (8, 16, 32, 64)),
-    }.items()
+    Case("Pairs, with the default build", 2, partial(pairs, False, *_QUANTIZED)),
+    Case("Pairs, with `quick_build`", 2, partial(pairs, True, *_QUANTIZED)),
+    Case("Pairs, with `quick_build`, beside a range search", 2, partial(pairs, True, *_WHOLE)),
+    *(
+        Case(f"`{job}` of 333,000 near copies", 0.67, partial(crowds, job))
+        for job in ("duplicates", "groups")
+    ),
 ]
