@@ -40,11 +40,22 @@ struct Effort {
 template <typename Visit>
 void for_each_fixed_cell(const Centres& centres, const PlacedQuery& query, const Effort& effort,
                          float limit, Visit&& visit) {
-  const float nearest = query.distance_from(query.cell());
+  // A margin is measured on steps that mostly go sideways. Rows far outside a tight cell may lie on
+  // a line from it, as drifting copies do, and a whole step then counts toward that centre.
+  const auto head_on = [&](uint32_t cell) {
+    const float square = query.distance_from(cell) * query.distance_from(cell);
+    const float outside = std::max(0.0f, 1 - centres.own_keys[cell] / (square + 1e-37f));
+    return outside * outside * outside;
+  };
+  const float nearest = query.distance_from(query.cell()), from_nearest = head_on(query.cell());
   const float reach = effort.n_seeds == every_hit ? no_limit : effort.reach(limit);
+  const float step = std::sqrt(std::max(limit, 0.0f));
   for (uint32_t cell = 0; cell < centres.count; ++cell) {
-    const float distance = query.distance_from(cell);
-    if (distance - nearest <= reach || centres.mean_key(cell, distance) <= limit) visit(cell);
+    const float distance = query.distance_from(cell), gap = distance - nearest;
+    if (gap <= reach || centres.mean_key(cell, distance) <= limit ||
+        gap <= step * (from_nearest + head_on(cell))) {
+      visit(cell);
+    }
   }
 }
 

@@ -193,6 +193,38 @@ def test_chains_lead_out_of_a_crowd_from_any_member(form, recall, threshold):
     assert groups == groups_where(is_near, index.ids) and len(groups) == 51
 
 
+def test_copies_that_drift_straight_out_of_a_crowd():
+    """They are too few for the trial to meet, and cross into other cells head on."""
+    rng = np.random.default_rng(0)
+    rows, ways = rng.normal(size=(20_000, 64)), rng.normal(size=(30, 1, 64))
+    rows[:1500] = 1.5 * rows[0] + 1e-3 * rng.normal(size=(1500, 64))
+    ways /= np.linalg.norm(ways, axis=2, keepdims=True)
+    rows[-360:] = (rows[0] + 0.95 * ways * np.arange(1, 13)[:, None]).reshape(-1, 64)
+    left, right, _ = VectorIndex(quick_build=True).fit(rows).pairs(radius=1)
+    steps = {(row, row + 1) for row in range(19_640, 20_000) if (row - 19_640) % 12 < 11}
+    assert steps <= as_set(left[left >= 1500], right[left >= 1500])
+
+
+@settings(max_examples=12)
+@given(
+    shape=st.sampled_from(shapes.SHAPES),
+    width=st.sampled_from([3, 40]),
+    rerank=st.sampled_from(["euclidean", "cosine"]),
+    seed=st.integers(0, 99),
+)
+def test_peeling_at_a_recall_of_one_agrees_with_the_pairs(shape, width, rerank, seed):
+    index = VectorIndex(rerank=rerank, recall=1)
+    index.add(shape(np.random.default_rng(seed), 3000, width))
+    limit = 1.001 * float(np.median(index.neighbors(np.arange(100), 1).distances))
+    threshold = {"radius": limit} if rerank == "euclidean" else {"min_similarity": 1 - limit}
+    answers = []
+    for most in (0, 10**6):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(_thresholds, "_PAIRS_PER_ROW", most)
+            answers.append((*index.groups(**threshold), *index.duplicates(**threshold)))
+    assert_same(*answers)
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_a_crowd_of_near_copies_is_no_obstacle(form):
     rng = np.random.default_rng(0)

@@ -33,6 +33,11 @@ def _n_dimensions(width: int) -> int:
     return _core.search.fields_per_byte * (_record_bytes(width) - _core.search.trailer_bytes)
 
 
+def worst_deviations(width: int) -> float:
+    """No estimate errs by more. By Cauchy-Schwarz it is the root, and a half more for rounding."""
+    return 1.5 * math.sqrt(_n_dimensions(width))
+
+
 class Frame(NamedTuple):
     """Rows are moved by -origin, scaled into the unit ball, and rotated by `signs`."""
 

@@ -13,6 +13,7 @@ from bitfold._common.ragged import Ragged, concatenated, from_hits
 from bitfold.search._cells import Cells
 from bitfold.search._efforts import RANKS, SURE_DEVIATIONS, Effort, deviations
 from bitfold.search._exact import Blocks
+from bitfold.search._frame import worst_deviations
 from bitfold.search._pairs import PairSearch
 from bitfold.search._parts import Part, Parts
 from bitfold.search._vectors import STORED_TYPES, Rows, Vectors
@@ -145,7 +146,9 @@ class Searcher:
         # Only one of a pair asks, so these margins are for half the misses.
         native, efforts = self._plan_threshold(limit, (1 + recall) / 2, True)
         if recall == 1 and not self._vectors.is_sparse:
-            native = self._plain
+            # Rows ask one at a time, and codes rule most others out far sooner than vectors do.
+            native = self._indexed
+            efforts = [Effort.everything(worst_deviations(self._vectors.width))] * len(self._parts)
         return native.peel(_core.search.Request(_core.search.every_hit, limit, efforts), chains)
 
     def _native(self, parts: tuple[Part, ...], live: Mask | None) -> _core.search.Searcher:
