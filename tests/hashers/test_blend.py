@@ -22,7 +22,7 @@ def test_rows_borrow_from_their_links_and_less_from_hubs(planted, container, uni
     shares = W / np.sqrt(np.maximum(W.sum(axis=0), 1))
     shares /= shares.sum(axis=1, keepdims=True) + 0.5
     features = normalize(normalize(X) + 1.6 * shares @ normalize(X))
-    expected = np.hstack([0.11**0.5 * normalize(hasher.project(X)), 0.89**0.5 * features])
+    expected = np.hstack([0.09**0.5 * normalize(hasher.project(X)), 0.91**0.5 * features])
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 

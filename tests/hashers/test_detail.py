@@ -53,6 +53,15 @@ def test_many_small_kinds_do_no_worse_than_itq(name, given, n_bits):
     assert found > plain - 0.03
 
 
+def test_the_detail_leaves_a_bit_to_each_of_many_labels(public):
+    problem = public("corel16k", 0)
+    short, default = (
+        problem.precision(problem.fit_labels(bitfold.PropagationHash(bits, random_state=0)), k=100)
+        for bits in (32, 64)
+    )
+    assert default > short - 0.02
+
+
 @pytest.mark.parametrize("linked", [False, True])
 def test_components_of_text_favour_rare_words_and_follow_links(linked):
     rng = np.random.default_rng(0)

@@ -29,13 +29,13 @@ def test_shares_ignore_units_and_shun_hubs():
 
 
 @pytest.mark.parametrize(
-    ("n_strong", "most", "expected"), [(3, None, 5), (20, None, 20), (20, 7, 7)]
+    ("n_strong", "most", "expected"), [(3, None, 24), (30, None, 30), (30, 7, 7)]
 )
 def test_the_strong_directions_are_kept(n_strong, most, expected):
     rng = np.random.default_rng(0)
     spread = rng.standard_normal((2000, 40), np.float32)
     spread[:, n_strong:] /= 10
-    directions = leading_directions(spread, 5, most, 0, rng)
+    directions = leading_directions(spread, most, 0, rng)
     assert directions.shape == (2000, expected)
     np.testing.assert_allclose(np.linalg.norm(directions, axis=1), 1, rtol=1e-5)
 

@@ -15,7 +15,7 @@ from bitfold.hashers.stages.link_shares import BORROWED_WEIGHT, link_shares
 
 # The share of a cosine that comes from what was learned. More finds the kind more often, and the
 # topic less often.
-_LEARNED_SHARE = 0.11
+_LEARNED_SHARE = 0.09
 # A sparse row borrows at most this many values, so that many links do not make it dense.
 _MAX_BORROWED = 96
 _CHUNK_VALUES = 1 << 21

@@ -11,6 +11,7 @@ from bitfold._common.arrays import (
 from bitfold._common.checks import Features, check_flag, check_integer, check_real
 from bitfold.hashers.base import Hasher, is_auto
 from bitfold.hashers.manifold.out_of_sample import Interpolation, Triangulation
+from bitfold.hashers.manifold.prediction import fit_prediction_mixing
 from bitfold.hashers.stages.centring import centre
 from bitfold.hashers.stages.detail import (
     Detail,
@@ -21,14 +22,13 @@ from bitfold.hashers.stages.detail import (
 from bitfold.hashers.stages.linear_map import LinearMap
 from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample
 
-_DETAIL_WEIGHTS = (0.55, 1.15)
-
 
 class ManifoldHasher(Hasher):
     """A hasher that embeds a graph of the training rows, extends that to new rows, and rotates."""
 
     _converts_rows = True
     _threads_itself = True
+    _detail_weights: tuple[float, float]  # at 64 and 256 bits
 
     n_neighbors: int
     linear_weight: float | str
@@ -84,13 +84,17 @@ class ManifoldHasher(Hasher):
         rows: NDArray[np.int64],
         rng: np.random.Generator,
         has_detail: bool = True,
+        n_predicted: int = 0,
     ) -> None:
-        """Rotate the `embedding` of these rows of X, with their detail if the code is long."""
+        """Rotate the `embedding` of these rows of X, with their detail if the code is long.
+
+        Its first `n_predicted` columns are mixed with what its others predict of them.
+        """
         chosen = rotation_sample(len(rows), rng)
         # It is centred where no outlier can drag it.
         median = np.median(embedding[sample_rows(len(embedding), 1001, rng)], axis=0)
         sample = pull_in_outliers(embedding[chosen] - median)
-        weight = detail_weight(self.n_bits_, *_DETAIL_WEIGHTS) if has_detail else 0
+        weight = detail_weight(self.n_bits_, *self._detail_weights) if has_detail else 0
         self.detail_ = None
         if weight:
             to_detail = detail_components(centre(X, rng, self.n_threads, rows), self.n_bits_, rng)
@@ -98,10 +102,16 @@ class ManifoldHasher(Hasher):
             sample = np.hstack([sample, self.detail_(X[rows[chosen]], self.n_threads)])
         mean = sample.mean(axis=0, dtype=np.float64)
         sample -= mean.astype(np.float32)
-        mean[: len(median)] += median
+        kind = slice(len(median))
+        mean[kind] += median
+        if n_predicted:
+            mixing = fit_prediction_mixing(sample[:, kind], n_predicted, self.n_threads)
+            sample[:, kind] = sample[:, kind] @ mixing
         if weight:
             rotation = fit_long_rotation(sample, self.n_bits_, rng, self.n_threads)
-            self.kind_axes_ = np.ascontiguousarray(rotation[: len(median)].T)
+            self.kind_axes_ = np.ascontiguousarray(rotation[kind].T)
         else:
             rotation = fit_rotation(sample, self.n_bits_, rng, n_threads=self.n_threads)
+        if n_predicted:
+            rotation[kind] = mixing @ rotation[kind]
         self.rotation_ = LinearMap(mean, rotation)

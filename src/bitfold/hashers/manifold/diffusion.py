@@ -70,6 +70,8 @@ class DiffusionHash(ManifoldHasher):
     (1797, 4)
     """
 
+    _detail_weights = (0.45, 1.0)
+
     def __init__(
         self,
         n_bits: int = 64,
@@ -131,7 +133,8 @@ class DiffusionHash(ManifoldHasher):
             rng,
             n_threads,
         )
-        self._fit_rotation(self.extension_.join(embedding, points), X, rows, rng)
+        joined = self.extension_.join(embedding, points)
+        self._fit_rotation(joined, X, rows, rng, n_predicted=embedding.shape[1])
 
 
 def _steps(value: Any, name: str, minimum: int) -> int | None:

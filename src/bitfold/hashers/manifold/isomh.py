@@ -73,6 +73,8 @@ class IsoMH(ManifoldHasher):
     (1797, 4)
     """
 
+    _detail_weights = (0.45, 1.15)
+
     def __init__(
         self,
         n_bits: int = 64,

@@ -28,6 +28,7 @@ from bitfold.hashers.stages.detail import (
     detail_components,
     detail_weight,
     fit_long_rotation,
+    rotation_steps,
 )
 from bitfold.hashers.stages.linear_map import LinearMap, product
 from bitfold.hashers.stages.link_shares import BORROWED_WEIGHT, count_links, link_shares
@@ -35,12 +36,10 @@ from bitfold.hashers.stages.rotation import fit_rotation, rotation_sample, usefu
 from bitfold.hashers.stages.streaming import map_rows
 
 _MAX_WEIGHT = 1e6
-_DETAIL_WEIGHTS = (0.9, 1.2)
+_DETAIL_WEIGHTS = (0.9, 1.25)
 # Each round encodes the training rows from their targets' last projections. After these few, a
 # row that is encoded again stays where it is.
 _SETTLING_ROUNDS = 3
-# Longer codes than this get fewer steps: each costs more, and a misplaced bit matters less.
-_TURNING_STEPS, _TURNING_BITS = 20, 64
 _CHUNK_ROW_SIZE = 512
 
 
@@ -57,13 +56,13 @@ class PropagationHash(Hasher):
     n_bits : int, default=64
         The length of a code.
     n_components : int or "auto", default="auto"
-        The most dimensions for a row's kind. "auto" takes the strong ones (14 to 96), or one for
+        The most dimensions for a row's kind. "auto" takes the strong ones (24 to 96), or one for
         each label (up to 192).
     feature_weight : float or "auto", default="auto"
         The weight of the features' own leading components, where the kind has 1. "auto" is higher
         the less the structure says about the features.
     link_weight : float or "auto", default="auto"
-        The weight of the mean of a row's links, where its features have 1. "auto" is 2.5, or 0 if
+        The weight of the mean of a row's links, where its features have 1. "auto" is 2, or 0 if
         the links proved to be noise.
     random_state, n_threads, verbose
         As in `Hasher`.
@@ -179,7 +178,7 @@ class PropagationHash(Hasher):
         features = [Detail(training.own_components, self.feature_weight_)]
         # Links that cut across topics must not erase them, so the own components borrow nothing.
         borrowed = [self.link_weight_, 0.0]
-        weight = detail_weight(self.n_bits_, *_DETAIL_WEIGHTS)
+        weight = detail_weight(self.n_bits_, *_DETAIL_WEIGHTS, embedding.directions.shape[1])
         if weight:
             to_detail = detail_components(training.rows, self.n_bits_, rng, graph)
             features.append(Detail(to_detail, weight))
@@ -257,8 +256,7 @@ class PropagationHash(Hasher):
 
     def _fit_turn(self, projections: Floats, n_dimensions: int, rng: np.random.Generator) -> Floats:
         n_bits = self.n_bits_
-        n_steps = _TURNING_STEPS * _TURNING_BITS // max(n_bits, _TURNING_BITS)
-        n_steps = useful_steps(n_dimensions, n_bits, n_steps)
+        n_steps = useful_steps(n_dimensions, n_bits, rotation_steps(n_bits))
         start = np.eye(n_bits, dtype=np.float32)
         return fit_rotation(projections, n_bits, rng, n_steps, self.n_threads, start)
 

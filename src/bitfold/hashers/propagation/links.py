@@ -15,14 +15,13 @@ from bitfold.hashers.stages.link_shares import count_links
 
 _RESTART = 0.1
 _MIN_START_COLUMNS = 32
-_DRAFT_DIMENSIONS, _MIN_DIMENSIONS = 64, 14
 _MAX_HELD_ROWS, _MIN_HELD_LINKS = 2000, 200
 _STANDARD_ERRORS = 3.0
 # Features have full trust if they predict links at least this well, beside what other links do.
 _ENOUGH_REACH = 0.3
 _SAMPLE_ROWS = 20_000
 # The weight of a row's own components, by the share of them that its kind explains.
-_EXPLAINED_SHARES, _FEATURE_WEIGHTS = (0.35, 0.5), (0.9, 0.35)
+_EXPLAINED_SHARES, _FEATURE_WEIGHTS = (0.4, 0.55), (0.9, 0.35)
 _UNRELATED_WEIGHT = 6.0
 
 
@@ -35,10 +34,11 @@ def embed_links(training: Training, links: Sparse, n_dimensions: int | None) -> 
 
     def embed(graph: Sparse, start: Floats, count: int | None) -> Floats:
         spread = propagate(random_walk(graph), start, _RESTART, training.n_threads)
-        return leading_directions(spread, _MIN_DIMENSIONS, count, 0, training.rng)
+        return leading_directions(spread, count, 0, training.rng)
 
     held = _hold_out(links, training.rng)
-    draft = embed(_without(links, held, held), _start(training), _DRAFT_DIMENSIONS)
+    draft = _start(training)
+    draft = embed(_without(links, held, held), draft, draft.shape[1])
     guesses = training.predict(training.regress(draft, ~held))
     trust = _trust(_without(links, ~held, held)[held], guesses[held], draft) if held.any() else 1.0
     if trust is None:

@@ -12,7 +12,7 @@ from bitfold._common.arrays import Floats, row_norms, sample_rows, unit_rows
 from bitfold._common.kmeans import cluster_means, kmeans, nearest_centres
 from bitfold.hashers.stages.linear_map import product
 
-_N_MODES = 128
+_N_MODES = 256
 _SAMPLE_ROWS = 4096
 _TIGHTNESS = (0.5, 0.75)
 _POWER = 12.0

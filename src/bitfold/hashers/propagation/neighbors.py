@@ -17,7 +17,6 @@ _MAX_ROWS = 100_000
 _N_NEIGHBORS = 10
 # Mutual neighbours are more often of one kind. A walk takes the square root of this.
 _MUTUAL_WEIGHT = 25
-_MIN_DIMENSIONS = 24
 _WHITENING = 0.25
 _PREDICTION_WEIGHT = 2.0
 _FEATURE_WEIGHT = 0.3
@@ -34,7 +33,7 @@ def embed_neighbors(training: Training, n_dimensions: int | None) -> Embedding:
     def embed(points: Features) -> Floats:
         walk = random_walk(neighbor_graph(training, points))
         spread = propagate(walk, training.whitened(), 0, training.n_threads)
-        return leading_directions(spread, _MIN_DIMENSIONS, n_dimensions, _WHITENING, training.rng)
+        return leading_directions(spread, n_dimensions, _WHITENING, training.rng)
 
     nearby = training.for_neighbors()
     # What makes two texts alike is their rare words, which the components leave out.

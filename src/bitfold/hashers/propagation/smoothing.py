@@ -12,6 +12,7 @@ from bitfold.hashers.stages.pca import gram, leading_eigenpairs
 _N_STEPS = 10
 _BLOCK_COLUMNS = 64
 _SAMPLE_ROWS = 20_000
+_MIN_DIMENSIONS = 24
 # A direction is strong if it has this share of the mean variance of the first few.
 _STRONG_SHARE, _N_STRONGEST = 0.25, 4
 
@@ -43,7 +44,7 @@ def propagate(walk: Sparse, values: Floats, restart: float, n_threads: int | Non
 
 
 def leading_directions(
-    spread: Floats, fewest: int, most: int | None, whitening: float, rng: np.random.Generator
+    spread: Floats, most: int | None, whitening: float, rng: np.random.Generator
 ) -> Floats:
     """Unit rows in the principal components of the rows' directions.
 
@@ -58,7 +59,7 @@ def leading_directions(
     if not len(variances):  # The walk has mixed all rows alike.
         return np.zeros((len(spread), 1), np.float32)
     n_strong = int(np.sum(variances >= _STRONG_SHARE * variances[:_N_STRONGEST].mean()))
-    count = most or max(n_strong, fewest)
+    count = most or max(n_strong, _MIN_DIMENSIONS)
     axes = (axes * (variances / variances[0]).astype(np.float32) ** -whitening)[:, :count]
     directions = np.empty((len(spread), axes.shape[1]), np.float32)
     for part in chunks(*spread.shape):

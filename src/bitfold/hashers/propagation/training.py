@@ -17,6 +17,8 @@ from bitfold.hashers.stages.regression import Regression, fit_regression
 from bitfold.hashers.stages.streaming import map_rows
 
 _PRINCIPAL_COMPONENTS = 96
+# Whitening makes the last components count as much as the first, and a sketch finds them last.
+_POWER_STEPS = 4
 _NEIGHBOUR_COMPONENTS = 64
 _OWN_COMPONENTS = 12
 _NARROW_SHARE = 0.8
@@ -30,7 +32,9 @@ class Training:
         self.rng = rng
         self.n_threads = n_threads
         self.rows: CentredRows = centre(X, rng, n_threads)
-        self.components: Components = principal_components(self.rows, _PRINCIPAL_COMPONENTS, rng)
+        self.components: Components = principal_components(
+            self.rows, _PRINCIPAL_COMPONENTS, rng, _POWER_STEPS
+        )
 
     @property
     def own_components(self) -> LinearMap:
@@ -83,5 +87,5 @@ class Embedding:
     regression: Regression
     modes: Modes | None
     feature_weight: float  # of a row's own leading components, beside 1 for its kind
-    link_weight: float = 2.5  # of the mean of a row's links, beside 1 for its features
+    link_weight: float = 2.0  # of the mean of a row's links, beside 1 for its features
     trust: float = 1.0  # the weight of a kind that is predicted from features alone

@@ -17,8 +17,10 @@ from bitfold.hashers.stages.rotation import fit_rotation
 _WHITENING = 0.125
 # A feature that is set in m rows is divided by (m + 10) ** 0.3, since rare words say the most.
 _RARITY_OFFSET, _RARITY_POWER = 10, 0.3
-# More steps would pull the members of a kind onto one code.
-_ROTATION_STEPS = 6
+# A code of 64 bits gets 24 steps of the rotation. A longer one gets fewer: each costs more, a
+# misplaced bit matters less, and more would pull the members of a kind onto one code.
+_ROTATION_STEPS, _ROTATION_BITS = 24, 64
+_KIND_BITS = 32
 
 
 @dataclass(eq=False)
@@ -32,9 +34,19 @@ class Detail:
         return unit_rows(self.map(rows, n_threads)) * np.float32(self.weight)
 
 
-def detail_weight(n_bits: int, at_64: float, at_256: float) -> float:
-    """The length of the detail, where the kind has 1. The first 32 bits are the kind's alone."""
-    return float(np.interp(n_bits, (32, 64, 256), (0, at_64, at_256)))
+def detail_weight(n_bits: int, at_64: float, at_256: float, n_dimensions: int = 0) -> float:
+    """The length of the detail, where the kind has 1.
+
+    The first 32 bits are the kind's alone, or one for each of its `n_dimensions` if that is more.
+    Otherwise the detail's components would push some of those out of the code.
+    """
+    first = max(_KIND_BITS, n_dimensions)
+    second = first + _KIND_BITS
+    return float(np.interp(n_bits, (first, second, max(second, 256)), (0, at_64, at_256)))
+
+
+def rotation_steps(n_bits: int) -> int:
+    return max(_ROTATION_STEPS * _ROTATION_BITS // max(n_bits, _ROTATION_BITS), 1)
 
 
 def detail_components(
@@ -66,8 +78,9 @@ def fit_long_rotation(
     n_bits: int,
     rng: np.random.Generator,
     n_threads: int | None,
-    n_steps: int = _ROTATION_STEPS,
+    n_steps: int | None = None,
 ) -> Floats:
     """Rotate the leading components of centred rows that hold both kind and detail."""
     _, axes = leading_eigenpairs(gram(joined, np.float32, n_threads=n_threads), n_bits)
+    n_steps = rotation_steps(n_bits) if n_steps is None else n_steps
     return axes @ fit_rotation(joined @ axes, n_bits, rng, n_steps, n_threads)

@@ -44,14 +44,14 @@ def fit_pca(
 
 
 def principal_components(
-    rows: CentredRows, n_components: int, rng: np.random.Generator
+    rows: CentredRows, n_components: int, rng: np.random.Generator, n_steps: int = _POWER_STEPS
 ) -> Components:
     """The same for centred rows, by the covariance matrix or by sketching, whichever is quicker."""
     n, d = rows.shape
     width = min(n_components + _EXTRA_DIRECTIONS, n, d)
     exact_work = n * d**2 + 10 * d**3 if rows.mixing is None else np.inf
     product_work = 8 * rows.values.nnz if sparse.issparse(rows.values) else 2 * n * d
-    sketch_work = (2 * _POWER_STEPS + 2) * max(width, _MIN_WIDTH) * (product_work + 4 * d * width)
+    sketch_work = (2 * n_steps + 2) * max(width, _MIN_WIDTH) * (product_work + 4 * d * width)
     if exact_work <= _SMALL_WORK:
         squares, axes = leading_eigenpairs(
             gram(rows.values, np.float64, rows.offset, rows.n_threads),
@@ -63,7 +63,7 @@ def principal_components(
             gram(rows.values, np.float32, rows.offset, rows.n_threads), n_components
         )
     else:
-        n_steps = _POWER_STEPS * (2 if 4 * sketch_work <= _SMALL_WORK else 1)
+        n_steps *= 2 if 4 * sketch_work <= _SMALL_WORK else 1
         basis = _sketch(rows, width, n_steps, rng)
         squares, axes = leading_eigenpairs(gram(rows.times(basis), np.float32), n_components)
         axes = basis @ axes
