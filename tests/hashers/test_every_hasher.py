@@ -151,14 +151,18 @@ def test_inputs_are_neither_changed_nor_relied_on_later(name, container):
 def test_units_offsets_and_order_do_not_matter(name, linked):
     X, y = blobs(500, spread=7)
     graph = links_within(y[100:]) if linked else sparse.csr_array((400, 400))
-    expected = pytest.approx(precision(make(name, 32), X, y, graph), abs=0.03)
+
+    def score(*data):  # One seed's varies by 0.01.
+        return np.mean([precision(make(name, 32, random_state=seed), *data) for seed in range(4)])
+
+    expected = pytest.approx(score(X, y, graph), abs=0.02)
     for factor in (1e-100, 1e100):
-        assert precision(make(name, 32), X * factor, y, graph * factor) == expected
-    assert precision(make(name, 32), (X * 1e-25).astype(np.float32), y, graph) == expected
-    assert precision(make(name, 32), X + 1e9, y, graph) == expected
+        assert score(X * factor, y, graph * factor) == expected
+    assert score((X * 1e-25).astype(np.float32), y, graph) == expected
+    assert score(X + 1e9, y, graph) == expected
     order = np.argsort(y[100:])
     rows = np.r_[:100, 100 + order]
-    assert precision(make(name, 32), X[rows], y[rows], graph[order][:, order]) == expected
+    assert score(X[rows], y[rows], graph[order][:, order]) == expected
 
 
 @ours

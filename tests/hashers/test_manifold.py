@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import load_digits, make_blobs, make_circles
 from sklearn.decomposition import PCA
+from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import check_estimator
 
 from bitfold import ITQ, DiffusionHash, IsoMH, evaluate, metrics
@@ -94,6 +95,26 @@ def hundreds_of_tight_parts():
 def test_stays_near_itq_where_the_graph_is_no_help(method, make_data):
     X, y = make_data()
     assert precision(method, X, y) > precision(ITQ, X, y) - 0.04
+
+
+@DEFAULTS
+def test_near_copies_of_embeddings_keep_their_kind(method, data_dir):
+    with np.load(data_dir / "dbpedia_minilm.npz") as arrays:
+        X, y = normalize(arrays["X"].astype(np.float32)), arrays["y"]
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(rng.choice(len(X), 2000, replace=False).repeat(12))
+    X, y = X[rows] + rng.normal(0, 0.03, (len(rows), X.shape[1])), y[rows]
+    assert precision(method, X, y, 1000, 64) > precision(ITQ, X, y, 1000, 64) - 0.03
+
+
+@DEFAULTS
+def test_short_codes_of_text_do_no_worse_than_itq(method, public):
+    problem = public("debian", 0)
+    found, plain = (
+        problem.precision(problem.fit_links(hasher(16, random_state=0)), k=100)
+        for hasher in (method, ITQ)
+    )
+    assert found > plain - 0.03
 
 
 @DEFAULTS

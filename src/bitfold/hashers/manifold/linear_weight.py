@@ -13,9 +13,10 @@ _MAX_RANK = 64
 _ROWS_PER_RANK = 32
 # Spreads far below this are all good enough, and their ratio means little.
 _SLACK = 0.25
-_WEIGHT_AT_PAR = 0.9
 _STEEPNESS = 6
-_WEIGHT_RANGE = (0.25, 8.0)
+_LEAST_WEIGHT, _MOST_WEIGHT = 0.4, 8.0
+# Any embedding of few dimensions draws neighbours in, so it is compared with as few components.
+_COMPARED_COMPONENTS = 16
 # There are wide gaps if this quantile of the squared distances is below this share of their mean.
 _NEAR_PAIRS, _GAP_SHARE = 0.15, 0.25
 # Clusters far narrower than their gaps are rounded to a few points, whose edges cross the gaps.
@@ -46,13 +47,13 @@ def choose_linear_weight(
     squares = pdist(points[probes], "sqeuclidean")
     squares /= squares.mean()
     if np.quantile(squares, _NEAREST_PAIRS, method="lower") < _ROUNDED_SHARE:
-        return _WEIGHT_RANGE[1]
+        return _MOST_WEIGHT
     rank = min(_MAX_RANK, 2 + len(points) // _ROWS_PER_RANK)
     held_out = graph.knn(points, rank, points[probes], n_threads=n_threads).rows[:, rank // 2 :]
     in_graph = _spread(embedding, probes, held_out)
-    linear = _spread(points, probes, held_out) / _share_within_groups(squares)
-    weight = _WEIGHT_AT_PAR * ((in_graph + _SLACK) / (linear + _SLACK)) ** _STEEPNESS
-    return float(np.clip(weight, *_WEIGHT_RANGE))
+    linear = _spread(points[:, :_COMPARED_COMPONENTS], probes, held_out)
+    ratio = (in_graph + _SLACK) / (linear / _share_within_groups(squares) + _SLACK)
+    return float(np.clip(_LEAST_WEIGHT * ratio**_STEEPNESS, _LEAST_WEIGHT, _MOST_WEIGHT))
 
 
 def _share_within_groups(squares: NDArray[np.float64]) -> float:
