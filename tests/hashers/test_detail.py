@@ -15,11 +15,11 @@ from bitfold.hashers.stages.link_shares import link_shares
 ours = pytest.mark.parametrize("name", ["HSD", "IsoMH", "DiffusionHash", "PropagationHash"])
 
 
-def encode(name, n_bits, X, **structure):
-    """The codes of the first 100 rows as queries, and of the others as the base."""
-    hasher = getattr(bitfold, name)(n_bits, random_state=0).fit(X[100:], **structure)
-    base = hasher.codes_ if hasher.has_training_codes else hasher.transform(X[100:])
-    return hasher.transform(X[:100]), base
+def encode(name, n_bits, X, n_queries=100, **structure):
+    """The codes of the first rows as queries, and of the others as the base."""
+    hasher = getattr(bitfold, name)(n_bits, random_state=0).fit(X[n_queries:], **structure)
+    base = hasher.codes_ if hasher.has_training_codes else hasher.transform(X[n_queries:])
+    return hasher.transform(X[:n_queries]), base
 
 
 @ours
@@ -39,15 +39,17 @@ def test_long_codes_find_the_nearest_rows_and_keep_the_kind(name):
 
 @pytest.mark.parametrize("name", ["HSD", "PropagationHash"])
 @pytest.mark.parametrize("given", ["y", "graph"])
-@pytest.mark.parametrize("n_bits", [32, 128])
-def test_many_small_kinds_do_no_worse_than_itq(name, given, n_bits):
+@pytest.mark.parametrize(
+    ("n_bits", "width", "noise"), [(32, 64, 0.75), (128, 64, 0.75), (32, 16, 0.3), (256, 128, 1.3)]
+)
+def test_many_small_kinds_do_no_worse_than_itq(name, given, n_bits, width, noise):
     rng = np.random.default_rng(0)
     y = rng.permutation(6000) // 10
-    X = rng.standard_normal((600, 64))[y] + 0.75 * rng.standard_normal((6000, 64))
-    members = sparse.csr_array((np.ones(5900), (np.arange(5900), y[100:])))
-    structure = {given: y[100:] if given == "y" else members @ members.T}
+    X = rng.standard_normal((600, width))[y] + noise * rng.standard_normal((6000, width))
+    members = sparse.csr_array((np.ones(5400), (np.arange(5400), y[600:])))
+    structure = {given: y[600:] if given == "y" else members @ members.T}
     found, plain = (
-        metrics.precision_at_k(*encode(method, n_bits, X, **structure), y[:100], y[100:], k=5)
+        metrics.precision_at_k(*encode(method, n_bits, X, 600, **structure), y[:600], y[600:], k=5)
         for method in (name, "ITQ")
     )
     assert found > plain - 0.03

@@ -45,5 +45,9 @@ def test_modes_draw_a_row_to_a_crowd_only_where_rows_gather():
     noise, row = rng.standard_normal((4000, 64), np.float32), np.zeros((1, 64), np.float32)
     row[0, :2] = 0.8, 0.6
     crowds = unit_rows(np.eye(64, dtype=np.float32)[np.arange(4000) % 4] + noise / 50)
-    assert find_modes(crowds, rng, 1)(row, 1)[0, 0] > 0.97
-    np.testing.assert_allclose(find_modes(unit_rows(noise), rng, 1)(row, 1), row, atol=1e-6)
+    fourth = sparse.eye_array(4000, k=4, format="csr")
+    assert find_modes(crowds, fourth, rng, 1)(row, 1)[0, 0] > 0.97
+    np.testing.assert_allclose(find_modes(unit_rows(noise), fourth, rng, 1)(row, 1), row, atol=1e-6)
+    # The graph joins only copies, so a crowd is many small kinds.
+    twice, copies = np.vstack([crowds, crowds]), sparse.eye_array(8000, k=4000, format="csr")
+    np.testing.assert_allclose(find_modes(twice, copies, rng, 1)(row, 1), row, atol=1e-6)

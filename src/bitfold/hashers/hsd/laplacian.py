@@ -99,7 +99,7 @@ class WhitenedComponents:
         """L = I - U' D^-1/2 G D^-1/2 U / n, for G = W / sum(W) + alpha S / sum(S)."""
         agreement, variances = self._agreement(W, S, alpha), self._components.variances
         if not self._is_count_fixed:
-            self.count = max(self.count, count_even_directions(agreement, variances))
+            self.count = max(self.count, count_even_directions(agreement, variances, W is not None))
         self._whitening, L = whiten(agreement, variances, _ridge(W), self.count)
         return L
 

@@ -9,6 +9,8 @@ from bitfold.hashers.hsd.solve import beta_keeping
 _NEARLY = 0.85
 # The weights of directions fall to 0 at the last one, so half as many again are taken.
 _ROOM = 1.5
+# The median direction agrees at most 0.31 as well as the best under any public links or labels.
+_BROAD = 0.4
 _MIN_LOWERED_RIDGE = 0.25
 _SHARE_OF_COUNT = 1 / 3
 _SHARE_OF_FEATURES = 0.7
@@ -37,10 +39,15 @@ def whiten(
             return factors, L
 
 
-def count_even_directions(agreement: NDArray[np.float64], variances: NDArray[np.float64]) -> int:
+def count_even_directions(
+    agreement: NDArray[np.float64], variances: NDArray[np.float64], has_structure: bool
+) -> int:
     """Room for the directions on which joined rows agree nearly as well as on the best.
 
-    With thousands of small kinds that is most of them, and leaving any out only loses detail.
+    Thousands of small classes or communities agree in most directions. The best are then so by
+    chance, and leaving any out only loses detail.
     """
     correlations = np.linalg.eigvalsh(agreement / np.sqrt(np.outer(variances, variances)))
+    if has_structure and np.median(correlations) > _BROAD * correlations[-1]:
+        return len(variances)
     return min(int(_ROOM * np.sum(correlations > _NEARLY * correlations[-1])), len(variances))

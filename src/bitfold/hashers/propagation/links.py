@@ -13,6 +13,7 @@ from bitfold.hashers.propagation.smoothing import leading_directions, propagate,
 from bitfold.hashers.propagation.training import Embedding, Training
 from bitfold.hashers.stages.link_shares import count_links
 
+LINK_WEIGHT = 2.0
 _RESTART = 0.1
 _MIN_START_COLUMNS = 32
 _MAX_HELD_ROWS, _MIN_HELD_LINKS = 2000, 200
@@ -49,9 +50,9 @@ def embed_links(training: Training, links: Sparse, n_dimensions: int | None) -> 
     directions = embed(links, guesses, n_dimensions)
     regression = training.regress(directions, kernel=training.is_narrow)
     directions = unit_rows(directions + np.float32(trust) * training.predict(regression))
-    modes = find_modes(directions, training.rng, training.n_threads)
+    modes = find_modes(directions, links, training.rng, training.n_threads)
     feature_weight = _feature_weight(training, directions, trust)
-    return Embedding(directions, regression, modes, feature_weight, trust=trust)
+    return Embedding(directions, regression, modes, feature_weight, LINK_WEIGHT, trust)
 
 
 def _start(training: Training) -> Floats:

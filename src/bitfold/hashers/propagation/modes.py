@@ -9,12 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from bitfold._common.arrays import Floats, row_norms, sample_rows, unit_rows
+from bitfold._common.checks import Sparse
 from bitfold._common.kmeans import cluster_means, kmeans, nearest_centres
 from bitfold.hashers.stages.linear_map import product
 
 _N_MODES = 256
 _SAMPLE_ROWS = 4096
-_TIGHTNESS = (0.5, 0.75)
+# Rows must gather: their mean cosine to their mode is 0.8 or more on every public set.
+_TIGHTNESS = (0.7, 0.8)
+# A mode whose rows lie this many times as far apart as joined rows do holds several small kinds.
+_BLUR = (2.5, 4.0)
 _POWER = 12.0
 _PULL = 0.85
 
@@ -37,13 +41,26 @@ class Modes:
         return unit_rows(self.pull * drawn + (1 - self.pull) * rows)
 
 
-def find_modes(directions: Floats, rng: np.random.Generator, n_threads: int | None) -> Modes:
-    """Summarise unit rows by k-means, so that `Modes` is one step of mean shift."""
+def find_modes(
+    directions: Floats, graph: Sparse, rng: np.random.Generator, n_threads: int | None
+) -> Modes:
+    """Summarise unit rows by k-means, so that `Modes` is one step of mean shift.
+
+    It pulls only as far as that merges no kinds that the `graph` keeps apart.
+    """
     sample = directions[sample_rows(len(directions), _SAMPLE_ROWS, rng)]
     homes = nearest_centres(sample, kmeans(sample, _N_MODES, rng, n_threads), n_threads)
     sizes = np.unique(homes, return_counts=True)[1].astype(np.float32)
     sums = cluster_means(sample, homes) * sizes[:, None]
-    # Rows that lie far from every mode, as thousands of small kinds do, must not be drawn to one.
     tightness = row_norms(sums).sum() / len(sample)
-    pull = float(np.interp(tightness, _TIGHTNESS, (0, _PULL)))
-    return Modes(np.ascontiguousarray(unit_rows(sums).T), sums, _POWER, pull)
+    blur = (1 - tightness**2) / max(1 - _joined_cosine(directions, graph, rng), 1e-6)
+    pull = np.interp(tightness, _TIGHTNESS, (0, _PULL)) * np.interp(blur, _BLUR, (1, 0))
+    return Modes(np.ascontiguousarray(unit_rows(sums).T), sums, _POWER, float(pull))
+
+
+def _joined_cosine(directions: Floats, graph: Sparse, rng: np.random.Generator) -> float:
+    """The mean cosine between the ends of an edge, by the edges' weights."""
+    edges = sample_rows(graph.nnz, _SAMPLE_ROWS, rng)
+    sources = np.searchsorted(graph.indptr, edges, side="right") - 1
+    cosines = np.einsum("ij,ij->i", directions[sources], directions[graph.indices[edges]])
+    return float(np.average(cosines, weights=graph.data[edges])) if graph.nnz else 0.0

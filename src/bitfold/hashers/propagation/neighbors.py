@@ -30,20 +30,20 @@ def embed_neighbors(training: Training, n_dimensions: int | None) -> Embedding:
         embedding = embed_neighbors(sample, n_dimensions)
         return replace(embedding, directions=unit_rows(training.predict(embedding.regression)))
 
-    def embed(points: Features) -> Floats:
-        walk = random_walk(neighbor_graph(training, points))
-        spread = propagate(walk, training.whitened(), 0, training.n_threads)
+    def embed(graph: Sparse) -> Floats:
+        spread = propagate(random_walk(graph), training.whitened(), 0, training.n_threads)
         return leading_directions(spread, n_dimensions, _WHITENING, training.rng)
 
     nearby = training.for_neighbors()
     # What makes two texts alike is their rare words, which the components leave out.
     is_text = sparse.issparse(training.X) and not training.is_narrow
-    draft = embed(unit_rows(training.X) if is_text else nearby)
-    directions = embed(np.hstack([unit_rows(training.predict(training.regress(draft))), nearby]))
+    by_features = neighbor_graph(training, unit_rows(training.X) if is_text else nearby)
+    guesses = unit_rows(training.predict(training.regress(embed(by_features))))
+    directions = embed(neighbor_graph(training, np.hstack([guesses, nearby])))
     regression = training.regress(directions, kernel=training.is_narrow)
     directions += np.float32(_PREDICTION_WEIGHT) * unit_rows(training.predict(regression))
     directions = unit_rows(directions)
-    modes = find_modes(directions, training.rng, training.n_threads)
+    modes = find_modes(directions, by_features, training.rng, training.n_threads)
     return Embedding(directions, regression, modes, _FEATURE_WEIGHT)
 
 

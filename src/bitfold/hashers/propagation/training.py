@@ -87,5 +87,7 @@ class Embedding:
     regression: Regression
     modes: Modes | None
     feature_weight: float  # of a row's own leading components, beside 1 for its kind
-    link_weight: float = 2.0  # of the mean of a row's links, beside 1 for its features
+    # That of the mean of a row's links, where its features have 1. Untried links may cut across
+    # kinds, as WebKB's do, and then cost under 0.05 at this weight.
+    link_weight: float = 0.35
     trust: float = 1.0  # the weight of a kind that is predicted from features alone
