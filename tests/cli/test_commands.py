@@ -180,6 +180,21 @@ def test_evaluate_scores_what_the_data_allows(run, data, heading, hit):
     assert ("links" in run.out.split()) == ("--graph" in data) and hit in run.err
 
 
+def test_evaluate_scores_the_blend_that_build_makes(run):
+    line = "evaluate pages.csv --labels labels.csv --graph links.csv -m propagation -k 10 --seeds 1"
+    codes = column(run(f"{line} --metric cosine"), "near", float)
+    assert "--rerank blend" in run.err
+    assert column(run(f"{line} --metric cosine --rerank blend"), "near", float)[0] > codes[0]
+
+
+def test_replacing_says_that_links_are_lost(run):
+    run("build pages.csv --graph links.csv -o index")
+    run("add index pages.csv --replace --graph links.csv")
+    assert "lose their links" not in run.err
+    run("add index pages.csv --replace")
+    assert "lose their links" in run.err
+
+
 def test_evaluate_with_given_truth_and_a_plot(run):
     pytest.importorskip("matplotlib")
     np.save("self.npy", np.arange(120)[:, None])

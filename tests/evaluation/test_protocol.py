@@ -318,3 +318,24 @@ def test_bad_input_is_named(spy, options, message):
 def test_hashers_must_be_named_instances(hashers):
     with pytest.raises(TypeError, match="hashers"):
         bitfold.evaluate(hashers, X)
+
+
+@pytest.mark.parametrize("method", [bitfold.PropagationHash, bitfold.HSD])
+@pytest.mark.parametrize("query_links", [False, True])
+def test_the_blend_is_scored_as_an_index_ranks(method, query_links):
+    features, order = X[:, 1:], np.random.default_rng(3).permutation(N)
+    queries, base = order[:20], order[20:]
+    row = run(method(), features, Y, W, rerank="blend", query_links=query_links, metric="cosine")
+    index = bitfold.VectorIndex(method(8, random_state=3), "blend", recall=1)
+    index.fit(features[base], graph=W[base][:, base])
+    links = (W + W.T).tocsr()[queries][:, base]
+    found = index.search(features[queries], 10, links=links if query_links else None).ids
+    assert row["precision_at_k"] == pytest.approx(np.mean(Y[base][found] == Y[queries, None]))
+    nearest = cdist(features[queries], features[base], "cosine").argsort(axis=1)[:, :10]
+    assert row["near"] == pytest.approx((found[:, :, None] == nearest[:, None]).any(axis=1).mean())
+    assert np.isnan(row["precision_within_radius"])
+
+
+def test_the_blend_needs_a_hasher(spy):
+    with pytest.raises(TypeError, match=r"must be a bitfold\.Hasher"):
+        run(spy, X, Y, rerank="blend")

@@ -18,12 +18,13 @@ def test_rows_borrow_from_their_links_and_less_from_hubs(planted, container, uni
     problem = planted(n_rows=120)
     X, W = problem.X, ((problem.graph + problem.graph.T).toarray() > 0) & ~np.eye(120, dtype=bool)
     hasher = bitfold.LSH(8).fit(X)
-    found = joined(blend_training_rows(hasher, container(X * unit), hasher.project(X), W))
+    blend, targets = blend_training_rows(hasher, container(X * unit), hasher.project(X), W)
     shares = W / np.sqrt(np.maximum(W.sum(axis=0), 1))
     shares /= shares.sum(axis=1, keepdims=True) + 0.5
     features = normalize(normalize(X) + 1.6 * shares @ normalize(X))
     expected = np.hstack([0.09**0.5 * normalize(hasher.project(X)), 0.91**0.5 * features])
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    np.testing.assert_allclose(joined(blend), expected, atol=1e-5)
+    np.testing.assert_allclose(hasher.count_links(targets), W.sum(axis=0), atol=0.01)
 
 
 def test_a_hub_stays_sparse_and_a_row_ignores_its_batch():

@@ -34,3 +34,11 @@ def run(args: Namespace) -> None:
     n_rows = data.X.shape[0]
     numbering = f" as ids {index.ids[-n_rows]} and up" if ids is None else ""
     log.info(f"added {n_rows:,} items{numbering}; {args.index} now holds {len(index):,}")
+    hasher = getattr(index, "hasher", None)
+    if (
+        args.replace
+        and not args.graph
+        and hasher
+        and (hasher.takes_links or index.rerank == "blend")
+    ):
+        log.info("replaced items lose their links and labels; --graph gives them links again")

@@ -8,7 +8,7 @@ import numpy as np
 import bitfold
 from bitfold._common.arrays import chunks, row_size
 from bitfold.cli._inputs import log, read_items, side_files, with_graph_file
-from bitfold.cli._methods import make_hashers
+from bitfold.cli._methods import BUILT_BITS, make_hashers
 from bitfold.cli._output import check_output
 from bitfold.cli._saved import column_metadata, sole_writer
 from bitfold.io import Dataset
@@ -101,9 +101,9 @@ def _choose_defaults(args: Namespace, source: str) -> tuple[str, int, str | None
     if args.rerank in ("none", "projection") or (not is_taught and (args.method or args.param)):
         method, n_bits, rerank = "propagation" if is_taught else "itq", 64, "none"
     elif is_taught or args.train_on:
-        method, n_bits, rerank = "propagation", 256, "blend"
+        method, n_bits, rerank = "propagation", BUILT_BITS, "blend"
     else:
-        method, n_bits, rerank = "lsh", 256, "euclidean"
+        method, n_bits, rerank = "lsh", BUILT_BITS, "euclidean"
     rerank = args.rerank or rerank
     return args.method or method, args.bits or n_bits, None if rerank == "none" else rerank
 

@@ -19,7 +19,7 @@ from bitfold.cli._inputs import (
     with_graph_file,
     with_label_file,
 )
-from bitfold.cli._methods import make_hashers
+from bitfold.cli._methods import BUILT_BITS, make_hashers
 from bitfold.cli._output import check_output, is_table, write_report
 from bitfold.evaluation import CURVES, ITEM_SCORES, average, resolve_training, with_exact
 from bitfold.io import Dataset, read_dataset
@@ -48,11 +48,12 @@ def run(args: Namespace) -> None:
         data.X,
         data.y,
         data.graph,
-        bits=dict.fromkeys(args.bits or [32]),
+        bits=dict.fromkeys(args.bits or [BUILT_BITS if args.rerank else 32]),
         seeds=range(args.seeds),
         train_on=train_on,
         relevance=relevance,
         query_links=args.query_links,
+        rerank=args.rerank,
         queries=data.queries,
         true_rows=None if data.true_rows is None else data.true_rows[:, :_N_TRUE],
         n_true=_N_TRUE,
@@ -69,6 +70,8 @@ def run(args: Namespace) -> None:
     else:
         write_report([_for_programs(row, args.format) for row in results], args.format)
     log.info(f"trained on {train_on}; a hit {_HITS[relevance]}")
+    if train_on != "features" and not args.rerank:
+        log.info("these rank by codes alone; --rerank blend scores the index that build makes")
     links = "; links is that share of its own links" if "links" in rows[0] else ""
     log.info(f"near is the share of a query's {_N_TRUE} nearest rows in its top {args.k}{links}")
     if args.plot:
@@ -101,6 +104,8 @@ def _read(args: Namespace) -> Dataset:
 
 
 def _default_methods(args: Namespace, train_on: str) -> list[str]:
+    if args.rerank:
+        return ["propagation"]
     if args.data == "digits":
         return ["hsd", "isomh", "itq", "lsh"]
     return ["diffusion" if train_on == "features" else "propagation", "hsd", "isomh", "itq", "lsh"]

@@ -19,6 +19,8 @@ METHODS = {
     "chmis": "CHMIS",
     "cmfh": "CMFH",
 }
+#: The length of the codes in an index that also keeps the vectors.
+BUILT_BITS = 256
 
 
 def make_hashers(methods: Sequence[str], parameters: Sequence[tuple[str, Any]]) -> dict[str, Any]:

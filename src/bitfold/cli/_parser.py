@@ -84,7 +84,14 @@ def _evaluate(commands: Any) -> argparse.ArgumentParser:
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add("data", metavar="DATA", help=f"'digits', or {_FORMATS}")
     add("-m", "--method", type=method, metavar="M", help=f"any of {', '.join(METHODS)}", **many)
-    add("-b", "--bits", type=at_least(1), metavar="B", help="code lengths (default: 32)", **many)
+    add(
+        "-b",
+        "--bits",
+        type=at_least(1),
+        metavar="B",
+        help="default: 32, or 256 for a blend",
+        **many,
+    )
     add("-k", type=at_least(1), default=100, help="hits scored for each query (default: 100)")
     add("--seeds", type=at_least(1), default=5, metavar="N", help="splits to run (default: 5)")
     add("--per-seed", action="store_true", help="print each split's row, and not their mean")
@@ -96,6 +103,7 @@ def _evaluate(commands: Any) -> argparse.ArgumentParser:
     add("--queries", metavar="FILE", help="use these queries, and hold no rows out")
     add("--truth", metavar="FILE", help="the rows nearest to each of those queries")
     add("--query-links", action="store_true", help="let held-out queries bring their links")
+    add("--rerank", choices=["blend"], help="rank as build does with links, and not by codes")
     add("--linked-only", action="store_true", help="leave out the rows that have no link")
     add("--n-queries", type=at_least(1), metavar="N", help="default: a tenth, at most 1000")
     add("--n-base", type=at_least(1), metavar="N", help="train on and search only N rows")

@@ -1,14 +1,15 @@
 """The scores of one split: for any hasher's codes, and for exact search on the features."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bitfold._common.checks import Codes
+from bitfold._common.checks import Codes, Features
 from bitfold.evaluation._exact import ExactSearch
-from bitfold.evaluation._task import Split
+from bitfold.evaluation._task import Rows, Split
 from bitfold.metrics import Relevance, Summary, summarize_codes, summarize_rankings
 
 
@@ -46,23 +47,28 @@ class Judge:
             scores["links"] = summarize(rows, relevance).recall_at_k if len(rows) else np.nan
         return scores
 
+    def score_rows(self, queries: Features, base: Features, near: bool) -> dict[str, Any]:
+        """The same for rows that are ranked by cosine, and the time of their search."""
+        search = ExactSearch(queries, base, "cosine", self.k, self.n_threads)
+        return self._score_search(search, near) | {"precision_within_radius": np.nan}
+
     @cached_property
     def exact_scores(self) -> dict[str, Any]:
-        """The same for exact search, and its time."""
+        """The same for exact search on the features."""
+        return self._score_search(self._search, near=True)
+
+    def _score_search(self, search: ExactSearch, near: bool) -> dict[str, Any]:
         masks = (self.split.hits or self._neighbors).masks()
-        rankings = zip(masks, self._search.rankings(), strict=True)
+        rankings = zip(masks, search.rankings(), strict=True)
         hits = ((mask[rows], n_within) for mask, (rows, n_within) in rankings)
         scores = summarize_rankings(hits, self.k)._asdict()
-        top, true = self._search.nearest[:, : self.k], self._search.nearest[:, : self.n_true]
-        scores["near"] = min(top.shape[1] / true.shape[1], 1.0)
+        top = search.nearest[:, : self.k]
+        if near:
+            scores["near"] = _share_found(self._search.nearest[:, : self.n_true], top)
         if self.split.links_to_find is not None:
             rows, links = self._linked
-            targets = np.split(links.indices, links.indptr[1:-1])
-            shares = [
-                np.isin(own, found).mean() for found, own in zip(top[rows], targets, strict=False)
-            ]
-            scores["links"] = float(np.mean(shares)) if shares else np.nan
-        return scores | {"search_seconds": self._search.seconds}
+            scores["links"] = _share_found(np.split(links.indices, links.indptr[1:-1]), top[rows])
+        return scores | {"search_seconds": search.seconds}
 
     @cached_property
     def _search(self) -> ExactSearch:
@@ -80,3 +86,9 @@ class Judge:
         links: Any = self.split.links_to_find
         rows = np.flatnonzero(np.diff(links.indptr))
         return rows, links[rows]
+
+
+def _share_found(sought: Iterable[Rows], top: Rows) -> float:
+    """The mean share of a query's sought rows that are in its top, or NaN for no query."""
+    shares = [np.isin(own, found).mean() for found, own in zip(top, sought, strict=False)]
+    return float(np.mean(shares)) if shares else np.nan

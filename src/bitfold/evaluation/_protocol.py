@@ -13,6 +13,8 @@ from bitfold.evaluation._hashers import configured, encode, fit_and_encode, last
 from bitfold.evaluation._judge import Judge
 from bitfold.evaluation._results import CURVES, EXACT
 from bitfold.evaluation._task import Task
+from bitfold.hashers import Hasher
+from bitfold.index import Encoder, Links
 
 T = TypeVar("T")
 
@@ -28,6 +30,7 @@ def evaluate(
     train_on: str = "auto",
     relevance: str = "auto",
     query_links: bool = False,
+    rerank: str | None = None,
     queries: Any = None,
     query_labels: Any = None,
     true_rows: Any = None,
@@ -70,6 +73,9 @@ def evaluate(
     query_links : bool
         Give each query's links to the hashers whose `transform` takes them. With
         ``relevance="links"``, a random half of the links is given and the rest is to be found.
+    rerank : {None, "blend"}
+        "blend" ranks as ``VectorIndex(hasher, rerank="blend", recall=1)`` does, and not by codes.
+        Every hasher then takes the queries' links, and ``precision_within_radius`` is NaN.
     queries, query_labels, true_rows : arrays, optional
         Queries of your own, which search all of `X`, with their labels or their true neighbours.
     n_true : int
@@ -111,7 +117,9 @@ def evaluate(
     >>> lsh["precision_at_k"] < itq["precision_at_k"]
     True
     """
-    _check_hashers(hashers)
+    check_choice(rerank, "rerank", None, "blend")
+    _check_hashers(hashers, rerank)
+    run = _run_blend if rerank else _run
     bits, seeds = _check_integers(bits, "bits", 1), _check_integers(seeds, "seeds", 0)
     k, radius = check_integer(k, "k", 1), check_integer(radius, "radius", 0)
     n_true = check_integer(n_true, "n_true", 1)
@@ -146,7 +154,7 @@ def evaluate(
             for method, n_bits in track(runs, "Methods"):
                 hasher = configured(hashers[method], n_bits, seed, n_threads)
                 row = {"method": method, "bits": n_bits, "seed": seed}
-                runs[method, n_bits].append(row | _run(hasher, judge, exact) | baseline)
+                runs[method, n_bits].append(row | run(hasher, judge, exact) | baseline)
     return [
         {key: value for key, value in row.items() if curves or not key.endswith(CURVES)}
         for rows in runs.values()
@@ -185,18 +193,33 @@ def _run(hasher: Any, judge: Judge, near: bool) -> dict[str, Any]:
     }
 
 
+def _run_blend(hasher: Hasher, judge: Judge, near: bool) -> dict[str, Any]:
+    split = judge.split
+    (encoder, base), fit_seconds = _timed(
+        Encoder.train, hasher, "blend", split.base, split.labels, split.graph
+    )
+    links = None
+    if split.query_links is not None:
+        links = Links(split.query_links, base.kept["projections"], split.base)
+    queries, encode_seconds = _timed(encoder.encode, split.queries, "queries", links)
+    scores = judge.score_rows(queries.kept["blends"], base.kept["blends"], near)
+    return scores | {"fit_seconds": fit_seconds, "encode_seconds": encode_seconds}
+
+
 def _timed(function: Callable[..., T], *args: Any, **kwargs: Any) -> tuple[T, float]:
     start = time.perf_counter()
     return function(*args, **kwargs), time.perf_counter() - start
 
 
-def _check_hashers(hashers: Any) -> None:
+def _check_hashers(hashers: Any, rerank: str | None) -> None:
     if not isinstance(hashers, Mapping):
         raise TypeError("hashers must map names to hashers, as {'ITQ': bitfold.ITQ()} does")
     for name, hasher in hashers.items():
         needs = ("n_bits", "fit", "transform")
         if isinstance(hasher, type) or not all(hasattr(last_step(hasher), x) for x in needs):
             raise TypeError(f"hashers[{name!r}] must be an instance with n_bits, fit and transform")
+        if rerank and not isinstance(hasher, Hasher):
+            raise TypeError(f"hashers[{name!r}] must be a bitfold.Hasher for rerank={rerank!r}")
 
 
 def _check_integers(values: int | Iterable[int], name: str, minimum: int) -> list[int]:

@@ -24,6 +24,12 @@ from bitfold._common.progress import showing
 from bitfold._common.threads import limit_blas, resolve_threads
 from bitfold.hashers.links_and_labels import as_labels, as_links
 from bitfold.hashers.stages.linear_map import product
+from bitfold.hashers.stages.link_shares import (
+    BORROWED_WEIGHT,
+    DEGREE_UNIT,
+    degrees_of,
+    with_degrees,
+)
 from bitfold.hashers.stages.streaming import map_rows
 
 HasherT = TypeVar("HasherT", bound="Hasher")
@@ -254,8 +260,24 @@ class Hasher(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         )
 
     def count_links(self, projections: Floats) -> NDArray[Any]:
-        """How many links the rows with these projections had, or 0 if the hasher takes none."""
-        return np.zeros(len(projections))
+        """How many links the rows had whose projections were marked, or 0 if none can be."""
+        unit = self._degree_unit
+        return degrees_of(projections, unit) if unit else np.zeros(len(projections))
+
+    def mark_links(self, projections: Floats, counts: NDArray[Any]) -> Floats:
+        """The projections, marked with their rows' numbers of links, by which hubs are known."""
+        unit = self._degree_unit
+        return with_degrees(projections, counts, unit) if unit else projections
+
+    @property
+    def _degree_unit(self) -> float:
+        """0 leaves projections unmarked: a hasher that takes links may need their lengths."""
+        return 0 if self.takes_links else DEGREE_UNIT
+
+    @property
+    def _borrowed_weight(self) -> float:
+        """The weight of the features that a row borrows from its links, where its own have 1."""
+        return BORROWED_WEIGHT
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """Name the bytes of a code, as ``itq_byte0``. For a column a bit, see `HashFeatures`."""

@@ -11,7 +11,7 @@ from bitfold._common.arrays import Floats, multiply, unit_rows
 from bitfold._common.checks import Features, Sparse, check_features
 from bitfold.hashers.base import Hasher
 from bitfold.hashers.links_and_labels import as_links
-from bitfold.hashers.stages.link_shares import BORROWED_WEIGHT, link_shares
+from bitfold.hashers.stages.link_shares import count_links, link_shares
 
 # The share of a cosine that comes from what was learned. More finds the kind more often, and the
 # topic less often.
@@ -46,20 +46,28 @@ def blend_rows(
     return _blend(hasher, X, projections, shares, target_rows)
 
 
-def blend_training_rows(hasher: Hasher, X: Features, projections: Floats, graph: Any) -> Blend:
-    """Blend the rows that `hasher` was fitted to, given the graph as `fit` was, or None."""
+def blend_training_rows(
+    hasher: Hasher, X: Features, projections: Floats, graph: Any
+) -> tuple[Blend, Floats]:
+    """Blend the rows that `hasher` was fitted to, given the graph as `fit` was, or None.
+
+    Also return their projections as targets, marked with their numbers of links.
+    """
     links = None if graph is None else as_links(graph, X.shape[0])
-    shares = None if links is None else link_shares(links)
-    return _blend(hasher, X, projections, shares, X)
+    if links is None:
+        return _blend(hasher, X, projections, None, None), projections
+    if not hasher.takes_links:
+        projections = hasher.mark_links(projections, count_links(links))
+    return _blend(hasher, X, projections, link_shares(links), X), projections
 
 
 def _blend(
     hasher: Hasher, X: Features, projections: Floats, shares: Sparse | None, targets: Features
 ) -> Blend:
     rows = _directions(X)
-    if shares is not None and shares.nnz:
+    if shares is not None and shares.nnz and hasher._borrowed_weight:
         targets = rows if targets is X else _directions(targets)
-        shares = shares * np.float32(BORROWED_WEIGHT)
+        shares = shares * np.float32(hasher._borrowed_weight)
         if isinstance(rows, np.ndarray):
             targets = targets.toarray() if sparse.issparse(targets) else targets
             rows = unit_rows(rows + multiply(shares, targets, 1))

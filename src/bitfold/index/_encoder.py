@@ -136,7 +136,9 @@ class Encoder:
                 projections = encoder.hash(rows, "X")[1]
         kept = {"vectors": rows, "projections": projections}
         if rerank == "blend":
-            blend = hashers.blend_training_rows(hasher, rows, projections, graph)
+            blend, kept["projections"] = hashers.blend_training_rows(
+                hasher, rows, projections, graph
+            )
             kept["blends"] = _side_by_side(*blend)
         return encoder, NewRows(codes, kept)
 
@@ -202,7 +204,13 @@ class Encoder:
         # The kernels trust these sizes, and a hasher from a forged file may give any.
         if output.shape != (rows.shape[0], self.n_bytes if packed else hasher.n_bits_):
             raise ValueError(f"the hasher's output has shape {output.shape}, which does not fit")
-        return (output, None) if packed else (hashers.pack_signs(output), output)
+        if packed:
+            return output, None
+        codes = hashers.pack_signs(output)
+        if self.rerank == "blend" and not hasher.takes_links:
+            counts = np.zeros(len(output)) if links is None else np.diff(links.weights.indptr)
+            output = hasher.mark_links(output, counts)
+        return codes, output
 
     def agrees_with(self, other: "Encoder") -> bool:
         """Whether the two store the same of a row, judged by their output for a few."""

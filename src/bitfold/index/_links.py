@@ -12,6 +12,9 @@ from bitfold._common.ids import check_ids
 from bitfold.index._encoder import Links
 from bitfold.index._items import Items
 
+# A target that more rows of one `add` link to is a hub, whatever it was when it was stored.
+_HUB_LINKS = 100
+
 
 def _from_lists(links: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     if isinstance(links, str) or not isinstance(links, Sequence):
@@ -83,7 +86,12 @@ def resolve_links(
             found[name].append(unlinked[name])
     order = np.argsort(np.argsort(~is_stored, kind="stable"))
     kept = {name: _stacked(pieces)[order] for name, pieces in found.items()}
-    return Links(weights, kept["projections"].astype(np.float32, copy=False), kept.get("vectors"))
+    projections = kept["projections"].astype(np.float32, copy=False)
+    if adding and encoder.hasher is not None:
+        counts = np.bincount(weights.indices, minlength=len(targets))
+        grown = counts > np.maximum(encoder.hasher.count_links(projections), _HUB_LINKS)
+        projections[grown] = encoder.hasher.mark_links(projections[grown], counts[grown])
+    return Links(weights, projections, kept.get("vectors"))
 
 
 def _stacked(pieces: list[Features]) -> Features:

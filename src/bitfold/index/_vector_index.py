@@ -228,8 +228,9 @@ class VectorIndex(Index):
             self._add(items, items.encoder.encode(rows, "X", linked), ids, replace)
 
     def update_links(self, ids: Any, links: Any) -> None:
-        """Give stored items new links, by adding their kept vectors with ``replace=True``."""
+        """Replace all of some items' links, by adding their kept vectors with ``replace=True``."""
         with self._store.writing():
+            self._vectors(self._store.items, "update_links")
             self.add(self.get(ids), ids, links, replace=True)
 
     def merge(self, other: "VectorIndex", replace: bool = False) -> None:

@@ -19,7 +19,7 @@ from bitfold._common.checks import (
 from bitfold._common.progress import track
 from bitfold.hashers.base import Hasher, is_auto, pack_signs
 from bitfold.hashers.propagation.labels import embed_labels
-from bitfold.hashers.propagation.links import embed_links
+from bitfold.hashers.propagation.links import LINK_WEIGHT, embed_links
 from bitfold.hashers.propagation.neighbors import embed_neighbors
 from bitfold.hashers.propagation.projector import Projector
 from bitfold.hashers.propagation.training import Embedding, Training
@@ -62,8 +62,8 @@ class PropagationHash(Hasher):
         The weight of the features' own leading components, where the kind has 1. "auto" is higher
         the less the structure says about the features.
     link_weight : float or "auto", default="auto"
-        The weight of the mean of a row's links, where its features have 1. "auto" is 2, or 0 if
-        the links proved to be noise.
+        The weight of the mean of a row's links, where its features have 1. "auto" is 2 after
+        training on links, 0 if those proved to be noise, and 0.35 if there were none to judge by.
     random_state, n_threads, verbose
         As in `Hasher`.
 
@@ -146,8 +146,13 @@ class PropagationHash(Hasher):
     def project_rows(self, rows: Features) -> Floats:
         return self.projector_(rows, self.n_threads)
 
-    def count_links(self, projections: Floats) -> NDArray[Any]:
-        return self.projector_.count_links(projections)
+    @property
+    def _degree_unit(self) -> float:
+        return self.projector_.degree_unit
+
+    @property
+    def _borrowed_weight(self) -> float:
+        return BORROWED_WEIGHT * self.link_weight_ / LINK_WEIGHT
 
     def project(self, X: Features, links: Any = None, targets: ArrayLike | None = None) -> Floats:
         """Return the real numbers whose signs are the bits. The arguments are as in `transform`."""
@@ -182,7 +187,7 @@ class PropagationHash(Hasher):
         if weight:
             to_detail = detail_components(training.rows, self.n_bits_, rng, graph)
             features.append(Detail(to_detail, weight))
-            borrowed.append(BORROWED_WEIGHT)
+            borrowed.append(self._borrowed_weight)
         rows = rotation_sample(X.shape[0], rng)
         parts = [embedding.directions[rows], *(part(X[rows], n_threads) for part in features)]
         sample = np.hstack(parts)

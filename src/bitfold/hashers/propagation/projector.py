@@ -11,17 +11,21 @@ from bitfold._common.checks import Features, Sparse
 from bitfold.hashers.propagation.modes import Modes
 from bitfold.hashers.stages.detail import Detail
 from bitfold.hashers.stages.linear_map import LinearMap, product
-from bitfold.hashers.stages.link_shares import SILENCE, count_links, link_shares, tidy
+from bitfold.hashers.stages.link_shares import (
+    DEGREE_UNIT,
+    SILENCE,
+    count_links,
+    degrees_of,
+    link_shares,
+    tidy,
+    with_degrees,
+)
 from bitfold.hashers.stages.regression import Regression
 
 
 @dataclass(eq=False)
 class Projector:
-    """Predicts a row's kind, sets its `features` beside that, adds its links' mean, and rotates.
-
-    A projection has the length 1 + `degree_unit` log(1 + its number of links). That changes no bit
-    and hardly any distance, and lets a hub be known by its projection alone.
-    """
+    """Predicts a row's kind, sets its `features` beside that, adds its links' mean, and rotates."""
 
     regression: Regression
     modes: Modes | None
@@ -31,7 +35,7 @@ class Projector:
     from_targets: Floats | None  # from the mean of a row's targets to what it adds to each part
     silence: float = SILENCE
     even_length: float = 0.35  # what links must add to a kind to have as much say as the modes
-    degree_unit: float = 1e-3
+    degree_unit: float = DEGREE_UNIT
 
     def __call__(
         self,
@@ -46,7 +50,7 @@ class Projector:
         links = tidy(links)
         used, columns = np.unique(links.indices, return_inverse=True)
         links = type(links)((links.data, columns, links.indptr), shape=(rows.shape[0], len(used)))
-        shares = link_shares(links, self.count_links(targets[used]), self.silence)
+        shares = link_shares(links, degrees_of(targets[used], self.degree_unit), self.silence)
         means = multiply(shares, unit_rows(targets[used]), n_threads)
         return self.project(parts, means, count_links(links), n_threads)
 
@@ -80,14 +84,10 @@ class Projector:
     def rotate(self, parts: list[Floats], degrees: NDArray[Any], n_threads: int | None) -> Floats:
         features = zip(parts[1:], self.features, strict=True)
         joined = [parts[0], *(unit_rows(own) * np.float32(part.weight) for own, part in features)]
-        lengths = (1 + self.degree_unit * np.log1p(degrees)).astype(np.float32)
-        return unit_rows(self.rotation(np.hstack(joined), n_threads)) * lengths[:, None]
+        return with_degrees(self.rotation(np.hstack(joined), n_threads), degrees, self.degree_unit)
 
     def turned(self, turn: Floats) -> "Projector":
         """The projector whose results and targets are these, times the orthogonal `turn`."""
         rotation = self.rotation.then(turn)
         from_targets = None if self.from_targets is None else turn.T @ self.from_targets
         return replace(self, rotation=rotation, from_targets=from_targets)
-
-    def count_links(self, projections: Floats) -> NDArray[np.float64]:
-        return np.expm1(np.clip((row_norms(projections) - 1) / self.degree_unit, 0, 30))

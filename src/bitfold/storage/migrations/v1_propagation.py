@@ -4,9 +4,9 @@ It added up a row's links without regard to hubs, and left its projections at an
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bitfold._common.arrays import Floats, multiply, unit_rows
 from bitfold._common.checks import Features, Sparse
@@ -23,6 +23,7 @@ class FirstProjector:
     link_weight: float
     mean: Floats
     rotation: Floats
+    degree_unit: ClassVar[float] = 0
 
     def __call__(
         self,
@@ -44,9 +45,6 @@ class FirstProjector:
         joined[:, : guesses.shape[1]] *= np.where(linked, 1, self.trust)
         joined[:, guesses.shape[1] :] *= np.where(linked, self.trust, 1)
         return product(joined - self.mean, self.rotation, n_threads)
-
-    def count_links(self, projections: Floats) -> NDArray[np.float64]:
-        return np.zeros(len(projections))
 
 
 def _unit_roots(links: Sparse) -> Sparse:
