@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import bitfold
+from tests.storage import samples
+from tests.storage.record import FIXTURES
 
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
@@ -151,6 +153,16 @@ def test_a_save_replaces_its_own_files_and_only_when_whole(client, tmp_path):
     assert sorted(tmp_path.iterdir()) == before and (len(before), len(index)) == (4, 20)
     codes = random_codes(20, 2)
     assert_same(index.search(codes, 3), one_index(codes).search(codes, 3))
+
+
+def test_the_shards_of_every_format_version_open(client):
+    folders = sorted(FIXTURES.glob("*/shards"))
+    expected = bitfold.VectorIndex(rerank="cosine").fit(samples.X).search(samples.X[:9], 3)
+    assert folders
+    for folder in folders:
+        found = bitfold.dask.ShardedIndex.load(folder, client=client).search(samples.X[:9], 3)
+        np.testing.assert_array_equal(found.ids, expected.ids)
+        np.testing.assert_allclose(found.distances, expected.distances, atol=1e-6)
 
 
 def test_only_queries_and_hits_travel(client):

@@ -39,6 +39,8 @@ def answers(obj, Q):
         found = _of_codes(obj, np.packbits(Q > 0, axis=1)) | {"metric": obj.metric}
     elif isinstance(obj, bitfold.VectorIndex):
         found = _of_vectors(obj, Q)
+    elif isinstance(obj, bitfold.HashFeatures):
+        found = {"features": obj.transform(_named(obj, Q)), "names": obj.get_feature_names_out()}
     else:
         found = {"graph": obj.transform(_named(obj, Q)).toarray()} if is_fitted(obj) else {}
     found["kind"] = type(obj).__name__
@@ -48,7 +50,7 @@ def answers(obj, Q):
 
 def brute_force(index, Q):
     """The ids that a search which reranks aims at."""
-    if index.rerank == "projection":
+    if index.rerank in ("projection", "blend"):
         return index.search(Q, K, len(index)).ids
     vectors = _dense(index.get(index.ids)).astype(np.float64)
     distances = -Q @ vectors.T if index.rerank == "dot" else cdist(Q, vectors, index.rerank)
@@ -126,8 +128,11 @@ def _of_codes(index, Q, **links):
 
 def _of_vectors(index, Q):
     found = {"rerank": str(index.rerank), "method": type(index.hasher).__name__}
+    found["options"] = json.dumps([index.recall, str(index.dtype), index.quick_build])
     if not is_fitted(index):
         return found
+    if index.hasher is None and len(index):
+        found |= {"stored ids": index.ids[:_MAX_LISTED], "columns": index.columns}
     rows = Q if index.hasher is None else _named(index.hasher, Q)
     if index.hasher is not None:
         found |= _of_codes(index, rows) | {"codes": index.encode(rows)}

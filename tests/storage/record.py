@@ -49,7 +49,7 @@ def _build(options, path):
 
 def _queries(obj, count, rng):
     """Rows like the object's own."""
-    if isinstance(obj, bitfold.VectorIndex) and is_fitted(obj):
+    if isinstance(obj, bitfold.VectorIndex) and is_fitted(obj) and (obj.hasher or len(obj)):
         Q = rng.uniform(-1, 1, (count, obj.n_features))
         if len(obj) and obj.rerank not in (None, "projection") and obj.get(obj.ids).min() > 0:
             Q = 127 * Q + 128
@@ -86,9 +86,22 @@ def _record(path):
     return record
 
 
+def _save_shards(folder):
+    import dask.array
+    import distributed
+
+    import bitfold.dask
+
+    with distributed.Client(processes=False, dashboard_address="127.0.0.1:0") as client:
+        rows = dask.array.from_array(X, (25, -1))
+        bitfold.dask.ShardedIndex(rows, rerank="cosine", client=client).save(folder)
+
+
 def main():
     folder = FIXTURES / f"v{_present_version()}"
     folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "shards").exists():
+        _save_shards(folder / "shards")
     with zipfile.ZipFile(folder / "answers.zip", "a", zipfile.ZIP_DEFLATED) as archive:
         for name in [*SAMPLES, *BUILDS]:
             path = folder / f"{name}.bitfold"

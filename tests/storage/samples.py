@@ -59,6 +59,14 @@ def _filled(rerank, *batches, method="ITQ"):
     return index
 
 
+def _plain(*batches, ids=None, **settings):
+    """An index with no hasher."""
+    index = bitfold.VectorIndex(**settings)
+    for rows in batches:
+        index.add(rows, ids)
+    return index
+
+
 def _thinned(index):
     index.remove(index.ids[[0, 7, 8, -1]])
     return index
@@ -70,6 +78,10 @@ def _transformer(rows=X, **parameters):
 
 def _many(n_rows, n_features):
     return np.random.default_rng(0).uniform(-1, 1, (n_rows, n_features)).astype(np.float32)
+
+
+def _many_sparse(n_rows):
+    return sparse.csr_array((rows := _many(n_rows, 10)) * (rows > 0))
 
 
 def _communities(n_foretold=0):
@@ -154,6 +166,20 @@ SAMPLES = {
     "vector-cells": lambda: bitfold.VectorIndex(_hasher("HSD", 32), "euclidean").fit(
         (127 * _many(16_400, 4) + 128).astype(np.uint8)
     ),
+    "plain-empty": lambda: _plain(rerank="dot", recall=0.9, dtype="float16", quick_build=True),
+    "plain-frame": lambda: _thinned(_plain(_frame(), ids=NAMES)),
+    "plain-float16": lambda: _plain(X, rerank="cosine", recall=1, dtype="float16"),
+    "plain-int8": lambda: _plain((127 * X).astype(np.int8), rerank="dot", quick_build=True),
+    "plain-parts": lambda: _thinned(_plain(*np.split(_many(1500, 10), [1100, 1400]))),
+    "plain-postings": lambda: _thinned(_plain(_many_sparse(400), SPARSE, rerank="cosine")),
+    "plain-linked": lambda: _plain(_many(8200, 16), dtype="float16"),
+    "blend": lambda: _thinned(_vector_index("blend", X, NAMES, "PropagationHash")),
+    "blend-sparse": lambda: _vector_index("blend", SPARSE, method="PropagationHash"),
+    "blend-labels": lambda: _vector_index("blend", method="HSD", y=LABELS, graph=None),
+    "blend-manifold": lambda: _vector_index("blend", method="IsoMH", graph=None),
+    **{f"{name}-detail": _fitted(name, n_bits=70) for name in ("HSD", "IsoMH", "DiffusionHash")},
+    "features": lambda: bitfold.HashFeatures(_hasher("ITQ")).fit(_frame()),
+    "features-projections": lambda: bitfold.HashFeatures(_hasher("HSD"), "projections").fit(X),
     "transformer-default": lambda: _transformer(_frame()),
     "transformer-sparse": lambda: _transformer(SPARSE, metric="cosine", mode="connectivity"),
     "transformer-unfitted": lambda: bitfold.HashingNeighborsTransformer(3, n_candidates=20),
@@ -162,5 +188,6 @@ SAMPLES = {
 # The options of `bitfold build items.csv`, run beside that table of X and `links.csv` of GRAPH.
 BUILDS = {
     "built": [],
+    "built-blend": ["--graph", "links.csv"],
     "built-links": ["--graph", "links.csv", "--bits", "16", "--rerank", "cosine"],
 }
