@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,10 @@ from bench.harness import hardware
 from bench.pages import REPORTS, table_line, write_block
 
 MB = 10**6
-MAX_FIT_BYTES = 3000 * MB
-MAX_GROWTH = 15  # the time for a million rows, over the time for a tenth of them
+METHODS = ("HSD", "IsoMH", "DiffusionHash", "PropagationHash")
+MAX_FIT_BYTES = 3000 * MB  # for up to a million rows, and for each further million
+MAX_ISOMH_BYTES = 1000 * MB  # for 200,000 dense rows
+MAX_GROWTH = 15  # a fit's time, over that for a tenth of the rows
 MAX_INDEX_RATIO = 1.1
 MAX_FLAT_BYTES = 20 * MB  # what memory "that does not grow" may gain from ten times the rows
 N_QUERIES = 100
@@ -93,7 +96,7 @@ def write_data(folder: Path, n_rows: int, n_words: int | None) -> None:
     sparse.save_npz(folder / "links.npz", synthetic.links(y[:n_rows], rng), compressed=False)
 
 
-def fit_job(folder: Path, method: str, suffix: str) -> tuple[Usage, float]:
+def fit_job(folder: Path, method: str, suffix: str) -> tuple[Usage, Usage, float]:
     load = np.load if suffix == ".npy" else sparse.load_npz
     X, queries, y = (
         load(folder / f"X{suffix}"),
@@ -102,12 +105,13 @@ def fit_job(folder: Path, method: str, suffix: str) -> tuple[Usage, float]:
     )
     hasher = getattr(bitfold, method)(n_bits=64, random_state=0)
     graph = sparse.load_npz(folder / "links.npz") if hasher.uses_structure else None
-    with measuring() as usage:
-        codes = hasher.fit(X, graph=graph).transform(X)
+    with measuring() as whole:
+        with measuring() as fit:
+            hasher.fit(X, graph=graph)
+        codes = hasher.transform(X)
     base, n_rows = getattr(hasher, "codes_", codes), len(codes)
-    return usage, bitfold.metrics.precision_at_k(
-        hasher.transform(queries), base, y[n_rows:], y[:n_rows]
-    )
+    labels = y[n_rows:], y[:n_rows]
+    return fit, whole, bitfold.metrics.precision_at_k(hasher.transform(queries), base, *labels)
 
 
 def encode_job(folder: Path, method: str, n_rows: int) -> Usage:
@@ -152,48 +156,37 @@ def metrics_job(n_codes: int) -> Usage:
     return usage
 
 
-def _fit_row(method: str, n_rows: int, usage: Usage, precision: float) -> dict[str, str]:
-    return {
-        "Method": method,
-        "Rows": f"{n_rows:,}",
-        "Fit and encode (s)": f"{usage.seconds:.2f}",
-        "Peak memory (MB)": f"{usage.peak_bytes / MB:,.0f}",
-        "Precision at 100": f"{precision:.2f}",
-    }
-
-
-def fit_table(folder: Path, shrink: int) -> Iterator[Row]:
+def fit_table(n_words: int | None, folder: Path, shrink: int) -> Iterator[Row]:
+    """Dense rows, or text with `n_words` words."""
     seconds: dict[str, float] = {}
-    for size in (10_000, 100_000, 1_000_000):
-        in_fresh_process(write_data, folder, size // shrink, None)
-        for method in ("HSD", "IsoMH", "DiffusionHash", "PropagationHash"):
-            usage, precision = in_fresh_process(fit_job, folder, method, ".npy")
-            growth = usage.seconds / seconds[method] if method in seconds else None
-            seconds[method] = usage.seconds
-            row = _fit_row(method, size // shrink, usage, precision)
-            row["Time over a tenth's"] = f"{growth:.1f}" if growth else ""
-            is_judged = growth is not None and size == 1_000_000
-            yield (
-                row,
-                usage.peak_bytes <= MAX_FIT_BYTES and growth <= MAX_GROWTH if is_judged else None,
+    for size in (2_000, 20_000, 200_000, 2_000_000):
+        n_rows = max(size // shrink, 200)
+        in_fresh_process(write_data, folder, n_rows, n_words and n_words // shrink)
+        for method in METHODS:
+            fit, whole, precision = in_fresh_process(
+                fit_job, folder, method, ".npz" if n_words else ".npy"
             )
-
-
-def text_table(folder: Path, shrink: int) -> Iterator[Row]:
-    in_fresh_process(write_data, folder, 200_000 // shrink, 100_000 // shrink)
-    for method in ("HSD", "PropagationHash"):
-        usage, precision = in_fresh_process(fit_job, folder, method, ".npz")
-        yield (
-            _fit_row(method, 200_000 // shrink, usage, precision),
-            usage.peak_bytes <= MAX_FIT_BYTES,
-        )
+            growth, seconds[method] = fit.seconds / seconds.get(method, np.nan), fit.seconds
+            row = {
+                "Method": method,
+                "Rows": f"{n_rows:,}",
+                "Fit (s)": f"{fit.seconds:.2f}",
+                "Over a tenth's": "" if np.isnan(growth) else f"{growth:.1f}",
+                "With encoding (s)": f"{whole.seconds:.2f}",
+                "Peak memory (MB)": f"{whole.peak_bytes / MB:,.0f}",
+                "Precision at 100": f"{precision:.2f}",
+            }
+            limit = MAX_FIT_BYTES * max(size / 1e6, 1)
+            if (method, size, n_words) == ("IsoMH", 200_000, None):
+                limit = MAX_ISOMH_BYTES
+            yield row, whole.peak_bytes <= limit and not growth > MAX_GROWTH
 
 
 def mapped_table(folder: Path, shrink: int) -> Iterator[Row]:
     n_rows = 1_000_000 // shrink
     in_fresh_process(write_data, folder, n_rows, None)
     training = np.load(folder / "X.npy", mmap_mode="r")[:10_000]
-    for method in ("HSD", "IsoMH", "DiffusionHash", "PropagationHash"):
+    for method in METHODS:
         bitfold.save(
             getattr(bitfold, method)(n_bits=64, random_state=0).fit(training), folder / method
         )
@@ -236,8 +229,8 @@ def metrics_table(folder: Path, shrink: int) -> Iterator[Row]:
 
 
 TABLES = {
-    "fit": fit_table,
-    "text": text_table,
+    "fit": partial(fit_table, None),
+    "text": partial(fit_table, 100_000),
     "mapped": mapped_table,
     "search": search_table,
     "metrics": metrics_table,
