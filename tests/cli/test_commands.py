@@ -184,7 +184,8 @@ def test_evaluate_scores_the_blend_that_build_makes(run):
     line = "evaluate pages.csv --labels labels.csv --graph links.csv -m propagation -k 10 --seeds 1"
     codes = column(run(f"{line} --metric cosine"), "near", float)
     assert "--rerank blend" in run.err
-    assert column(run(f"{line} --metric cosine --rerank blend"), "near", float)[0] > codes[0]
+    rows = run(f"{line} --metric cosine --rerank blend")
+    assert rows[0]["method"] == "PropagationHash blend" and float(rows[0]["near"]) > codes[0]
 
 
 def test_replacing_says_that_links_are_lost(run):

@@ -43,8 +43,9 @@ def run(args: Namespace) -> None:
     data = _read(args)
     train_on = resolve_training(args.train_on or "auto", data.y, data.graph)
     relevance = args.relevance or _default_relevance(data)
+    hashers = make_hashers(args.method or _default_methods(args, train_on), args.param)
     rows = bitfold.evaluate(
-        make_hashers(args.method or _default_methods(args, train_on), args.param),
+        {f"{name} blend": one for name, one in hashers.items()} if args.rerank else hashers,
         data.X,
         data.y,
         data.graph,
