@@ -50,4 +50,7 @@ def test_modes_draw_a_row_to_a_crowd_only_where_rows_gather():
     np.testing.assert_allclose(find_modes(unit_rows(noise), fourth, rng, 1)(row, 1), row, atol=1e-6)
     # The graph joins only copies, so a crowd is many small kinds.
     twice, copies = np.vstack([crowds, crowds]), sparse.eye_array(8000, k=4000, format="csr")
-    np.testing.assert_allclose(find_modes(twice, copies, rng, 1)(row, 1), row, atol=1e-6)
+    both_ways = sparse.csr_array(copies + copies.T)
+    np.testing.assert_allclose(find_modes(twice, both_ways, rng, 1)(row, 1), row, atol=1e-6)
+    # Half of the rows have no edge here, and nothing says that theirs is a small kind.
+    assert find_modes(twice, copies, rng, 1)(row, 1)[0, 0] > 0.97

@@ -12,11 +12,12 @@ from bitfold._common.arrays import Floats, row_norms, sample_rows, unit_rows
 from bitfold._common.checks import Sparse
 from bitfold._common.kmeans import cluster_means, kmeans, nearest_centres
 from bitfold.hashers.stages.linear_map import product
+from bitfold.hashers.stages.link_shares import count_links
 
 _N_MODES = 256
 _SAMPLE_ROWS = 4096
-# Rows must gather: their mean cosine to their mode is 0.8 or more on every public set.
-_TIGHTNESS = (0.7, 0.8)
+# Rows must gather: their mean cosine to their mode is 0.7 even in a sparse graph of text.
+_TIGHTNESS = (0.6, 0.75)
 # A mode whose rows lie this many times as far apart as joined rows do holds several small kinds.
 _BLUR = (2.5, 4.0)
 _POWER = 12.0
@@ -53,7 +54,10 @@ def find_modes(
     sizes = np.unique(homes, return_counts=True)[1].astype(np.float32)
     sums = cluster_means(sample, homes) * sizes[:, None]
     tightness = row_norms(sums).sum() / len(sample)
-    blur = (1 - tightness**2) / max(1 - _joined_cosine(directions, graph, rng), 1e-6)
+    # A row that is joined to none shows no small kind, and counts as any two of a mode do.
+    in_mode, share = 1 - tightness**2, np.mean(count_links(graph) > 0)
+    joined = share * (1 - _joined_cosine(directions, graph, rng)) + (1 - share) * in_mode
+    blur = in_mode / max(joined, 1e-6)
     pull = np.interp(tightness, _TIGHTNESS, (0, _PULL)) * np.interp(blur, _BLUR, (1, 0))
     return Modes(np.ascontiguousarray(unit_rows(sums).T), sums, _POWER, float(pull))
 
