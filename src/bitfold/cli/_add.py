@@ -7,6 +7,7 @@ import bitfold
 from bitfold._common.ids import as_text
 from bitfold.cli._inputs import log
 from bitfold.cli._saved import changing, check_metric, read_like, read_links
+from bitfold.index import Encoder, Index, VectorIndex
 from bitfold.io import match_ids
 
 
@@ -34,11 +35,9 @@ def run(args: Namespace) -> None:
     n_rows = data.X.shape[0]
     numbering = f" as ids {index.ids[-n_rows]} and up" if ids is None else ""
     log.info(f"added {n_rows:,} items{numbering}; {args.index} now holds {len(index):,}")
-    hasher = getattr(index, "hasher", None)
-    if (
-        args.replace
-        and not args.graph
-        and hasher
-        and (hasher.takes_links or index.rerank == "blend")
-    ):
+    if args.replace and not args.graph and _takes_links(index):
         log.info("replaced items lose their links and labels; --graph gives them links again")
+
+
+def _takes_links(index: Index) -> bool:
+    return isinstance(index, VectorIndex) and Encoder(index.hasher, index.rerank).takes_links

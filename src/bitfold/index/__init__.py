@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from bitfold._common.results import Duplicates, Groups, Hits, Pairs, RadiusHits
 from bitfold.index._base import Index
-from bitfold.index._encoder import Encoder as Encoder  # For `evaluate`, and not for users.
+from bitfold.index._encoder import Encoder as Encoder  # For our own packages, not for users.
 from bitfold.index._encoder import Links as Links
 from bitfold.index._filter import Filter
 from bitfold.index._hamming_index import HammingIndex
